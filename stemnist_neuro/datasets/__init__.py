@@ -1,0 +1,1 @@
+"""Readers, the cache, splits, simulated handwriting and the Tonic classes."""

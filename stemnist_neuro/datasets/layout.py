@@ -1,0 +1,205 @@
+"""The STEMNIST folder layout: ``WRITER_CLASS_REPETITION.h5``, and ``..._spikes.h5`` beside it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from stemnist_neuro.datasets.hdf5 import Pressure, parse_hdf5, write_pressure, write_spikes
+from stemnist_neuro.datasets.recordings import (
+    FOUR_Q,
+    OFFICIAL,
+    SIMULATED,
+    STEMNIST_CLASSES,
+    Recordings,
+    Sample,
+    collect,
+)
+from stemnist_neuro.datasets.source import Source, base_name, blame
+from stemnist_neuro.encoding import PAPER_THRESHOLD, Encoded, ThresholdRule, encode_pressure
+from stemnist_neuro.errors import InputError, require
+from stemnist_neuro.events import Array
+from stemnist_neuro.transforms.base import STEMNIST_DURATION_US
+
+RAW_FOLDER, SPIKE_FOLDER = "RawCharacters", "ProcessedSpikes"
+STEMNIST_ARRAY_SIZE = (16, 16)
+
+#: Samples, events and ON events of the published datasets.
+KNOWN_COUNTS = {OFFICIAL: (7700, 1_005_592, 498_230), FOUR_Q: (6545, 1_193_114, 1_193_114)}
+
+_FILE_NAME = re.compile(r"([^_]+)_(.+)_(\d{1,9})(_spikes)?\.(?:h5|hdf5)", re.IGNORECASE)
+_EXPECTED = "a STEMNIST HDF5 file"
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What to read, and facts that spike files may not state.
+
+    Attributes
+    ----------
+    threshold
+        Encode the raw pressure with this rule. By default spike files are read where there are
+        any, and raw files are encoded with the paper's rule where there are none.
+    array_size
+        (rows, columns) of the sensor.
+    duration_us
+        The length of a recording.
+    """
+
+    threshold: ThresholdRule | None = None
+    array_size: tuple[int, int] | None = None
+    duration_us: int | None = None
+
+
+@dataclass(frozen=True)
+class SampleName:
+    """What a file's name says. The official files' attributes are wrong in places; names are not."""
+
+    writer: str
+    class_name: str
+    repetition: int
+    sample_id: str
+
+    @classmethod
+    def of(cls, writer: str, class_name: str, repetition: int | str) -> SampleName:
+        """Spell the names of STEMNIST's own classes in capitals, as the official files do."""
+        sample_id = f"{writer}_{class_name}_{repetition}"
+        if class_name.upper() in STEMNIST_CLASSES:
+            class_name, sample_id = class_name.upper(), sample_id.upper()
+        return cls(writer.upper(), class_name, int(repetition), sample_id)
+
+    def sample(self, file: str, events: Array) -> Sample:
+        return Sample(file, self.sample_id, self.class_name, events, self.writer, self.repetition)
+
+
+def name_of(source: Source, file: str) -> SampleName:
+    """Parse a file's name. A file opened on its own may be called anything."""
+    match = _FILE_NAME.fullmatch(base_name(file))
+    if match:
+        return SampleName.of(*match.group(1, 2, 3))
+    require(
+        source.is_single_file,
+        f"{source.describe(file)}: the name is not WRITER_CLASS_REPETITION.h5 or "
+        "WRITER_CLASS_REPETITION_spikes.h5; rename the file or move it out",
+    )
+    return SampleName("", "unknown", 0, Path(file).stem)
+
+
+def raw_and_spike_files(source: Source) -> tuple[list[str], list[str]]:
+    """Sort the HDF5 files by the ending of their names."""
+    files = [name for name in source.names if name.lower().endswith((".h5", ".hdf5"))]
+    spikes = {name for name in files if name.lower().rpartition(".")[0].endswith("_spikes")}
+    return [name for name in files if name not in spikes], [name for name in files if name in spikes]
+
+
+def read_pressure_files(source: Source, files: list[str] | None = None) -> Iterator[tuple[SampleName, Pressure]]:
+    """Yield the raw recordings one at a time."""
+    files = raw_and_spike_files(source)[0] if files is None else files
+    require(files, f"{source.path}: holds no raw pressure files (WRITER_CLASS_REPETITION.h5)")
+    for file, content in source.parse(files, parse_hdf5, _EXPECTED):
+        if not isinstance(content, Pressure):
+            raise InputError(f"{source.describe(file)}: holds spikes, not raw pressure")
+        yield name_of(source, file), content
+
+
+def read_layout(source: Source, options: ReadOptions) -> Recordings:
+    """Read recordings in the STEMNIST format, of any classes, array size and duration."""
+    raw_files, spike_files = raw_and_spike_files(source)
+    files = raw_files if options.threshold or not spike_files else spike_files
+    require(files, f"{source.path}: holds no raw pressure files to encode with another threshold")
+    names = {file: name_of(source, file) for file in raw_files + spike_files}
+    stated_size = options.array_size
+    if raw_files and files is spike_files and not stated_size:
+        stated_size = next(read_pressure_files(source, raw_files[:1]))[1].array_size
+
+    sizes: dict[tuple[int, int], str] = {}
+    durations_us: list[int | None] = []
+    simulated: list[bool] = []
+
+    def samples() -> Iterator[Sample]:
+        for file, content in source.parse(files, parse_hdf5, _EXPECTED):
+            where = source.describe(file)
+            size = content.array_size or stated_size or STEMNIST_ARRAY_SIZE
+            sizes.setdefault(size, where)
+            durations_us.append(content.duration_us)
+            simulated.append(content.simulated)
+            with blame(where, _EXPECTED):
+                require(
+                    len(sizes) == 1 and options.array_size in (None, size),
+                    f"its array is {size}, not {options.array_size or next(iter(sizes))} as elsewhere",
+                )
+                if isinstance(content, Pressure):
+                    rule = options.threshold or PAPER_THRESHOLD
+                    events = encode_pressure(content.frames, content.rate_hz, rule).events
+                else:
+                    require(not options.threshold, "holds spikes, so it cannot be encoded again")
+                    events = content.to_events(size)
+            yield names[file].sample(where, events)
+
+    found = collect(samples())
+    rows, columns = next(iter(sizes))
+    duration_us = _common_duration_us(found, durations_us, options.duration_us)
+    recordings = Recordings.from_samples(found, (columns, rows, 2), duration_us)
+
+    notes = []
+    read_ids = recordings.index_by_id()
+    if unread := [file for file, name in names.items() if name.sample_id.casefold() not in read_ids]:
+        kind = "raw files have no spike file" if files is spike_files else "spike files have no raw file"
+        notes.append(f"{len(unread)} {kind} and were not read, such as {base_name(unread[0])}")
+    return replace(recordings, origin=_origin(recordings, simulated), notes=tuple(notes))
+
+
+def write_layout(
+    folder: Path,
+    recordings: Iterable[tuple[SampleName, Pressure]],
+    threshold: ThresholdRule = PAPER_THRESHOLD,
+    *,
+    keep_raw: bool,
+) -> Iterator[Encoded]:
+    """Encode each recording, write its files under ``folder`` and yield its events."""
+    for name, pressure in recordings:
+        with blame(name.sample_id, "pressure"):
+            encoded = encode_pressure(pressure.frames, pressure.rate_hz, threshold)
+        require(name.class_name.strip("."), f"{name.sample_id}: the class cannot name a folder")
+        spike_path = folder / SPIKE_FOLDER / name.class_name / f"{name.sample_id}_spikes.h5"
+        require(not spike_path.exists(), f"sample {name.sample_id} occurs twice; remove one")
+        spike_path.parent.mkdir(parents=True, exist_ok=True)
+        write_spikes(spike_path, encoded, pressure)
+        if keep_raw:
+            (folder / RAW_FOLDER).mkdir(exist_ok=True)
+            write_pressure(folder / RAW_FOLDER / f"{name.sample_id}.h5", pressure)
+        yield encoded
+
+
+def _common_duration_us(samples: list[Sample], stated_us: list[int | None], given_us: int | None) -> int:
+    """The window that holds every recording. Two seconds, unless the data says otherwise."""
+    lengths_us = []
+    for sample, stated in zip(samples, stated_us, strict=True):
+        last_us = int(sample.events["t"].max(initial=0))
+        limit_us = given_us or stated
+        if limit_us and last_us > limit_us:
+            raise InputError(
+                f"{sample.file}: has an event at {last_us / 1e6:g} s, after the recording's end "
+                f"at {limit_us / 1e6:g} s; see --duration-s"
+            )
+        lengths_us.append(limit_us or max(STEMNIST_DURATION_US, -(-last_us // 100_000) * 100_000))
+    longest = int(np.argmax(lengths_us))
+    # One stray time stamp must not squeeze every other recording into the first few bins.
+    require(
+        stated_us[longest] or lengths_us[longest] <= 2 * np.median(lengths_us),
+        f"{samples[longest].file}: runs to {lengths_us[longest] / 1e6:g} s, over twice as long as "
+        "most recordings; if that is right, pass --duration-s",
+    )
+    return lengths_us[longest]
+
+
+def _origin(recordings: Recordings, simulated: list[bool]) -> str:
+    if any(simulated):
+        return SIMULATED if all(simulated) else f"partly {SIMULATED}"
+    events = recordings.batch.events
+    counts = (len(recordings), len(events), int(events["p"].sum()))
+    return next((name for name, known in KNOWN_COUNTS.items() if known == counts), "")

@@ -1,0 +1,38 @@
+"""Tonic-style transforms. Each takes one event array or a whole batch."""
+
+from stemnist_neuro.transforms.augmentation import (
+    Augmentation,
+    RandomAffine,
+    RandomDrop,
+    RandomJitter,
+    RandomNoise,
+    RandomTimeWarp,
+)
+from stemnist_neuro.transforms.base import Compose, Transform
+from stemnist_neuro.transforms.framing import (
+    Framing,
+    ToBinaryFrames,
+    ToFixedFrames,
+    ToPolarityMap,
+    ToTimeSurfaces,
+)
+from stemnist_neuro.transforms.normalisation import Centre, Rescale, ToStrokePhase
+
+__all__ = [
+    "Augmentation",
+    "Centre",
+    "Compose",
+    "Framing",
+    "RandomAffine",
+    "RandomDrop",
+    "RandomJitter",
+    "RandomNoise",
+    "RandomTimeWarp",
+    "Rescale",
+    "ToBinaryFrames",
+    "ToFixedFrames",
+    "ToPolarityMap",
+    "ToStrokePhase",
+    "ToTimeSurfaces",
+    "Transform",
+]
