@@ -1,0 +1,1 @@
+"""Lava, Loihi 2 and its limits."""

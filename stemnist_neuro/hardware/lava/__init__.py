@@ -1,0 +1,1 @@
+"""Networks on Lava. Only ``graph``, ``processes`` and ``jobs`` import Lava itself."""

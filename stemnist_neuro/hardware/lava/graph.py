@@ -1,0 +1,140 @@
+"""A network as stock Lava processes, with many samples streamed through one runtime."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from stemnist_neuro.events import Array
+from stemnist_neuro.hardware.lava.compat import import_lava
+from stemnist_neuro.hardware.lowering import Population, lower
+from stemnist_neuro.networks.integer import DECAY_ONE, INPUT_SHIFT, IntegerNetwork
+
+import_lava()
+
+from lava.magma.core.run_conditions import RunSteps
+from lava.proc.io.source import RingBuffer
+from lava.proc.lif.process import LIF, LIFReset
+from lava.proc.sparse.process import Sparse
+from lava.utils.weightutils import SignMode
+
+INPUT_BITS = 16
+
+
+class StockGraph:
+    """A chain of ``Sparse`` and ``LIFReset`` that starts a new sample every ``period`` steps.
+
+    Each ``Sparse`` delays by one step, so population ``k``, counted from 1, meets a sample ``k``
+    steps late, and is reset that much later.
+
+    Parameters
+    ----------
+    frames
+        [samples, steps, inputs]. Where ``period`` is longer, silence follows each sample.
+    adapters
+        For a chip: the classes of the processes that carry spikes in and out.
+    """
+
+    def __init__(
+        self,
+        integer_network: IntegerNetwork,
+        frames: Array,
+        *,
+        period: int | None = None,
+        all_layers: bool = False,
+        adapters: tuple[Any, Any] | None = None,
+    ) -> None:
+        self.samples, self.steps, inputs = frames.shape
+        self.period = period or self.steps
+        self.populations = lower(integer_network)
+        self.processes: list[Any] = []
+        self.feedback: dict[int, Any] = {}
+        self.taps: dict[int, Any] = {}
+
+        padded = np.pad(frames, [(0, 0), (0, self.period - self.steps), (0, 0)])
+        port = self._add(RingBuffer(data=padded.reshape(-1, inputs).T)).s_out
+        if adapters:
+            port = self._through(port, adapters[0](shape=port.shape, num_message_bits=INPUT_BITS))
+        # The simulator multiplies graded spikes far faster than it selects binary ones, and for
+        # spikes of 1 the sums are the same. On a chip, binary spikes are the cheaper ones.
+        hidden_bits = 0 if adapters else INPUT_BITS
+        for depth, population in enumerate(self.populations, start=1):
+            self.last = self._populate(port, population, depth, hidden_bits)
+            port = self.last.s_out
+            if depth == len(self.populations) or (all_layers and not population.is_pool):
+                tap = self._through(port, adapters[1](shape=port.shape)) if adapters else port
+                # Lava's pipe to the host: reading a sink's buffer back would cost 28 us a value.
+                tap.flag_external_pipe(self.period + len(self.populations) + 1)
+                self.taps[depth] = tap
+
+    def stream(self, run_config: Any) -> Iterator[tuple[Array, Array]]:
+        """Yield each sample's spikes, [steps, tapped neurons], and its last voltages."""
+        received: dict[int, list[Array]] = {depth: [] for depth in self.taps}
+        now = 0
+        for stop, tasks in sorted(self._schedule().items()):
+            self.last.run(RunSteps(stop - now), run_config)
+            for depth, tap in self.taps.items():
+                for step in range(now - depth, stop - depth):
+                    spikes = tap.external_pipe_csp_recv_port.recv()
+                    if step >= 0 and step % self.period < self.steps:
+                        received[depth].append(spikes)
+            now = stop
+            for synapses in tasks:
+                if synapses is not None:
+                    synapses.a_buff.set(np.zeros(synapses.a_buff.shape, np.int32))
+                    continue
+                yield np.hstack([rows[: self.steps] for rows in received.values()]), self.last.v.get()
+                for rows in received.values():
+                    del rows[: self.steps]
+        self.last.stop()
+
+    def _schedule(self) -> dict[int, list[Any]]:
+        """After how many steps to read a result (None), or to empty a recurrent connection.
+
+        A reset clears the neurons but not the spikes in flight, which would reach the next sample.
+        """
+        schedule = defaultdict(list)
+        for start in range(0, self.samples * self.period, self.period):
+            schedule[start + len(self.populations) + self.steps].append(None)
+            for depth, synapses in self.feedback.items():
+                schedule[start + depth].append(synapses)
+        return schedule
+
+    def _populate(self, port: Any, population: Population, depth: int, hidden_bits: int) -> Any:
+        neurons = self._add(
+            LIFReset(
+                shape=(population.neurons,),
+                du=population.du,
+                dv=population.dv,
+                vth=population.vth,
+                bias_mant=population.bias_mant,
+                bias_exp=population.bias_exp,
+                reset_interval=self.period,
+                reset_offset=(depth + 1) % self.period,
+                name=population.name,
+            )
+        )
+
+        def connect(source: Any, weights: csr_matrix, exponent: int, bits: int) -> Any:
+            synapses = Sparse(weights=weights, weight_exp=exponent, sign_mode=SignMode.MIXED, num_message_bits=bits)
+            source.connect(synapses.s_in)
+            synapses.a_out.connect(neurons.a_in)
+            return self._add(synapses)
+
+        connect(port, population.weights, population.weight_exp, INPUT_BITS if depth == 1 else hidden_bits)
+        if population.recurrent is not None:
+            self.feedback[depth] = connect(neurons.s_out, population.recurrent, population.weight_exp, hidden_bits)
+        if population.drive is not None:
+            always_firing = LIF(shape=(1,), du=DECAY_ONE - 1, dv=0, vth=1, bias_mant=2 << INPUT_SHIFT)
+            connect(self._add(always_firing).s_out, population.drive, population.drive_exp, hidden_bits)
+        return neurons
+
+    def _through(self, port: Any, adapter: Any) -> Any:
+        port.connect(self._add(adapter).inp)
+        return adapter.out
+
+    def _add(self, process: Any) -> Any:
+        self.processes.append(process)
+        return process

@@ -1,0 +1,164 @@
+"""A network in Loihi 2's number formats, and what running it returns."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from stemnist_neuro.errors import require
+from stemnist_neuro.events import Array
+from stemnist_neuro.networks.description import Integrator, Network
+
+#: Mixed-sign weights have eight bits: the even numbers of this range.
+MIN_WEIGHT, MAX_WEIGHT = -256, 254
+MIN_WEIGHT_EXP, MAX_WEIGHT_EXP = -8, 7
+MAX_BIAS_MANT, MAX_BIAS_EXP = 2**12 - 1, 7
+MAX_VTH = 2**17 - 1
+DECAY_BITS = 12
+DECAY_ONE = 2**DECAY_BITS
+
+#: Input and threshold, but not the bias, are shifted left by this before they meet the voltage.
+INPUT_SHIFT = 6
+
+#: Current and voltage have 24 bits. Past this, the current wraps and the voltage saturates.
+STATE_LIMIT = 2**23
+
+
+@dataclass(frozen=True, eq=False)
+class IntegerLayer:
+    """The parameters of Lava's ``Sparse`` and ``LIF`` for one layer, under Lava's names.
+
+    Attributes
+    ----------
+    weight, recurrent
+        Mantissas in torch's layout; their sums are scaled by ``2**weight_exp``. ``recurrent`` is
+        empty unless the layer is recurrent.
+    bias_mant, bias_exp
+        Per channel, added to the voltage.
+    drive, drive_exp
+        Per channel, added to the current. Loihi's bias bypasses the current, so a layer with a
+        synaptic current gets its bias as the weights of a neuron that always fires.
+    """
+
+    weight: Array
+    recurrent: Array
+    weight_exp: int
+    bias_mant: Array
+    bias_exp: Array
+    drive: Array
+    drive_exp: int
+    du: int
+    dv: int
+    vth: int
+
+
+@dataclass(frozen=True, eq=False)
+class IntegerNetwork:
+    """What the integer engine and Lava both run. A value that the chip cannot hold is refused."""
+
+    network: Network
+    layers: tuple[IntegerLayer, ...]
+
+    def __post_init__(self) -> None:
+        for placed, layer in zip(self.network.placed, self.layers, strict=True):
+            name, channels = placed.name, (placed.layer.channels,)
+            weight, exponent = (MIN_WEIGHT, MAX_WEIGHT, 2), (MIN_WEIGHT_EXP, MAX_WEIGHT_EXP, 1)
+            for field, shape, (low, high, step) in (
+                ("weight", placed.weight_shapes[f"{name}.weight"], weight),
+                ("recurrent", channels * 2 if placed.recurrent else (0, 0), weight),
+                ("drive", channels, weight),
+                ("weight_exp", (), exponent),
+                ("drive_exp", (), exponent),
+                ("bias_mant", channels, (-MAX_BIAS_MANT - 1, MAX_BIAS_MANT, 1)),
+                ("bias_exp", channels, (0, MAX_BIAS_EXP, 1)),
+                ("du", (), (0, DECAY_ONE - 1, 1)),
+                ("dv", (), (0, DECAY_ONE - 1, 1)),
+                ("vth", (), (0, MAX_VTH, 1)),
+            ):
+                values = np.asarray(getattr(layer, field))
+                require(values.shape == shape, f"layer {name}: {field} has the shape {values.shape}, not {shape}")
+                require(
+                    values.dtype.kind == "i" and np.all((values >= low) & (values <= high) & (values % step == 0)),
+                    f"layer {name}: Loihi holds {field} as integers from {low} to {high} in steps of {step}; "
+                    "use quantize() to choose a scale that fits",
+                )
+
+    def flatten_frames(self, frames: Array) -> Array:
+        """Check frames of [samples, steps, *input_shape]; return them as int16 [samples, steps, inputs]."""
+        frames = np.asarray(frames)
+        self.network.check_frames(frames.shape)
+        with np.errstate(invalid="ignore"):
+            graded = np.ascontiguousarray(frames, np.int16)
+        require(
+            frames.dtype == np.int16 or np.array_equal(graded, frames),
+            f"layer {self.network.layers[0].name}: Loihi's input must be whole numbers from -32768 "
+            "to 32767; use count or binary frames, or scale and round the input",
+        )
+        return graded.reshape(*frames.shape[:2], int(np.prod(self.network.input_shape)))
+
+    def to_arrays(self) -> dict[str, Array]:
+        """Everything as named arrays, to send to another process."""
+        arrays = {
+            f"{index}.{field.name}": np.array(getattr(layer, field.name), order="C")
+            for index, layer in enumerate(self.layers)
+            for field in fields(layer)
+        }
+        return arrays | {"network": np.frombuffer(json.dumps(self.network.to_json()).encode(), np.uint8)}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Array]) -> IntegerNetwork:
+        network = Network.from_json(json.loads(arrays["network"].tobytes()))
+
+        def value(key: str) -> Any:
+            return arrays[key] if arrays[key].ndim else arrays[key].item()
+
+        layers = (
+            IntegerLayer(*(value(f"{index}.{field.name}") for field in fields(IntegerLayer)))
+            for index in range(len(network.layers))
+        )
+        return cls(network, tuple(layers))
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """What an integer network did, on any backend.
+
+    Attributes
+    ----------
+    spikes
+        uint8 [samples, steps, neurons] of the last layer. With ``all_layers``, the other layers
+        come before it, each in (row, column, channel) order.
+    voltage
+        int32 [samples, classes] of the last layer after the last step.
+    """
+
+    network: Network
+    spikes: Array
+    voltage: Array
+
+    @property
+    def scores(self) -> Array:
+        """Spike counts, or an integrator's voltages, [samples, classes]."""
+        if isinstance(self.network.layers[-1].neuron, Integrator):
+            return self.voltage
+        counts: Array = self.spikes[..., -self.network.outputs :].sum(axis=1, dtype=np.int32)
+        return counts
+
+    @property
+    def predictions(self) -> Array:
+        """The best class of each sample. A tie goes to the first, as in torch."""
+        best: Array = self.scores.argmax(axis=1)
+        return best
+
+    def differs_from(self, other: Response) -> Array:
+        """For each sample, whether any spike or final voltage is not the same."""
+        differs: Array = (self.spikes != other.spikes).any(axis=(1, 2)) | (self.voltage != other.voltage).any(axis=1)
+        return differs
+
+
+def shift(values: Array, exponent: int) -> Array:
+    """Scale by ``2**exponent`` as Lava's synapses do, rounding down."""
+    return values << exponent if exponent > 0 else values >> -exponent

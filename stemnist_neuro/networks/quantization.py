@@ -1,0 +1,152 @@
+"""From floating-point weights to Loihi's integers, with one scale per layer."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from stemnist_neuro.errors import InputError, require
+from stemnist_neuro.events import Array
+from stemnist_neuro.networks.description import LIF, Activation, Layer, Network, Weights, fold_batch_norm
+from stemnist_neuro.networks.engine import run_integer
+from stemnist_neuro.networks.integer import (
+    DECAY_ONE,
+    INPUT_SHIFT,
+    MAX_BIAS_EXP,
+    MAX_BIAS_MANT,
+    MAX_VTH,
+    MAX_WEIGHT,
+    MAX_WEIGHT_EXP,
+    MIN_WEIGHT_EXP,
+    STATE_LIMIT,
+    IntegerLayer,
+    IntegerNetwork,
+)
+
+#: The threshold spans at least this many input units, so that rounding an input stays small.
+_MIN_VTH = 32
+
+#: Calibration keeps every state this many times below its limit, for inputs it has not seen.
+_HEADROOM = 2
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A layer's number format: a real input of 1 is ``scale`` of Loihi's input units."""
+
+    scale: float
+    weight_exp: int
+
+    @property
+    def weight_step(self) -> float:
+        """The distance between neighbouring weights, in real units."""
+        return 2 * 2.0**self.weight_exp / self.scale
+
+    @property
+    def max_weight(self) -> float:
+        return self.weight_step * MAX_WEIGHT / 2
+
+
+def why_not_deployable(network: Network) -> str | None:
+    """What Loihi cannot do in this network, with the layer and the cure; None if it can run."""
+    for layer in network.layers:
+        if isinstance(layer.neuron, Activation):
+            return f"layer {layer.name}: Loihi runs spiking neurons, not {layer.neuron.function}; use a spiking model"
+        if isinstance(layer.neuron, LIF) and layer.neuron.reset != "zero":
+            return (
+                f"layer {layer.name}: Loihi resets to zero, not by subtraction, which would change its "
+                "spikes; train it with reset to zero (--reset zero)"
+            )
+    return None
+
+
+def quantize_network(network: Network, weights: Weights, grids: tuple[Grid, ...] | None = None) -> IntegerNetwork:
+    """Round a network onto ``grids``, or onto the finest ones that hold its weights."""
+    network, weights = _prepare(network, weights)
+    grids = grids or choose_grids(network, weights)
+    layers = (_quantize_layer(layer, weights, grid) for layer, grid in zip(network.layers, grids, strict=True))
+    return IntegerNetwork(network, tuple(layers))
+
+
+def choose_grids(network: Network, weights: Weights, frames: Array | None = None) -> tuple[Grid, ...]:
+    """Return the finest grids that clip no weight and, on ``frames``, overflow no state."""
+    network, weights = _prepare(network, weights)
+    grids = [_grid(layer, weights, _largest_scale(layer, weights)) for layer in network.layers]
+    while frames is not None:
+        peaks = run_integer(quantize_network(network, weights, tuple(grids)), frames).peaks
+        crowded = np.flatnonzero(peaks.max(axis=0, initial=0) * _HEADROOM > STATE_LIMIT)
+        if not len(crowded):
+            break
+        # Only the first such layer is certain: its overflow may be what upsets the later ones.
+        grids[crowded[0]] = _grid(network.layers[crowded[0]], weights, grids[crowded[0]].scale / 2)
+    return tuple(grids)
+
+
+def _prepare(network: Network, weights: Weights) -> tuple[Network, Weights]:
+    if reason := why_not_deployable(network):
+        raise InputError(reason)
+    network.check_weights(weights)
+    return fold_batch_norm(network, weights)
+
+
+def _largest(weights: Weights, layer: Layer, *kinds: str) -> float:
+    return max(float(np.abs(weights.get(f"{layer.name}.{kind}", 0)).max()) for kind in kinds)
+
+
+def _largest_scale(layer: Layer, weights: Weights) -> float:
+    scale = MAX_WEIGHT / (_largest(weights, layer, "weight", "recurrent") or 1)
+    if isinstance(layer.neuron, LIF):
+        in_units = scale * layer.neuron.threshold
+        scale *= 2 ** max(0, math.ceil(math.log2(_MIN_VTH / in_units)))
+        scale = min(scale, MAX_VTH / 2 / _HEADROOM / layer.neuron.threshold)
+    # Half the range, since fine-tuning may still raise the bias.
+    bias_room = (MAX_BIAS_MANT << MAX_BIAS_EXP >> INPUT_SHIFT) / 2
+    return min(scale, bias_room / (_largest(weights, layer, "bias") or 1e-30))
+
+
+def _grid(layer: Layer, weights: Weights, scale: float) -> Grid:
+    if isinstance(layer.neuron, LIF):
+        # Weights and threshold share the scale; a whole-number threshold then has no error.
+        scale = math.floor(scale * layer.neuron.threshold) / layer.neuron.threshold
+    exponent = _exponent(_largest(weights, layer, "weight", "recurrent") * scale, MAX_WEIGHT, MIN_WEIGHT_EXP)
+    require(
+        scale > 0 and exponent <= MAX_WEIGHT_EXP,
+        f"layer {layer.name}: its weights, bias or voltages are too large beside its threshold for "
+        "Loihi's number ranges; raise the threshold, add a leak or train with weight decay",
+    )
+    return Grid(scale, exponent)
+
+
+def _exponent(largest: float, limit: int, lowest: int) -> int:
+    """The smallest exponent at which ``largest`` has a mantissa within ``limit``."""
+    return max(lowest, math.ceil(math.log2(largest / limit) - 1e-6)) if largest else max(lowest, 0)
+
+
+def _quantize_layer(layer: Layer, weights: Weights, grid: Grid) -> IntegerLayer:
+    neuron = layer.neuron
+    assert not isinstance(neuron, Activation)  # noqa: S101 - narrows the type; refused in _prepare.
+    bias = weights.get(f"{layer.name}.bias", np.zeros(layer.channels)).astype(np.float64) * grid.scale
+    # The chip's decays have 12 bits, so alpha = 1 and beta = 0 land one 4096th away.
+    du = max(DECAY_ONE - 1 - round(neuron.alpha * DECAY_ONE), 0)
+    dv = min(DECAY_ONE - round(neuron.beta * DECAY_ONE), DECAY_ONE - 1)
+    drive, direct = (bias, 0 * bias) if du < DECAY_ONE - 1 else (0 * bias, bias * 2**INPUT_SHIFT)
+    drive_exp = _exponent(np.abs(drive).max(), MAX_WEIGHT, lowest=-1)
+    bias_exp = np.array([_exponent(abs(value), MAX_BIAS_MANT, lowest=0) for value in direct])
+    return IntegerLayer(
+        weight=_even(weights[f"{layer.name}.weight"], grid.weight_step),
+        recurrent=_even(weights.get(f"{layer.name}.recurrent", np.zeros((0, 0))), grid.weight_step),
+        weight_exp=grid.weight_exp,
+        bias_mant=np.rint(direct / 2.0**bias_exp).astype(np.int32),
+        bias_exp=bias_exp,
+        drive=_even(drive, 2 * 2.0**drive_exp),
+        drive_exp=drive_exp,
+        du=du,
+        dv=dv,
+        vth=round(grid.scale * neuron.threshold) if isinstance(neuron, LIF) else MAX_VTH,
+    )
+
+
+def _even(values: Array, step: float) -> Array:
+    return 2 * np.rint(values.astype(np.float64) / step).astype(np.int32)
