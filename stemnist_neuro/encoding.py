@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stemnist_neuro.errors import require
+from stemnist_neuro.errors import InputError, require
 from stemnist_neuro.events import Array, frame_times_us, make_events
 
 STEMNIST_RATE_HZ = 120
+CUSTOM_THRESHOLD = "custom"
 
 #: Maps a recording's non-zero absolute frame differences to its threshold.
 ThresholdRule = Callable[[Array], float]
@@ -37,11 +38,34 @@ class FixedThreshold:
 
     value: float
 
+    def __post_init__(self) -> None:
+        require(self.value >= 0, f"the threshold must be zero or more, got {self.value}")
+
     def __call__(self, changes: Array) -> float:
         return self.value
 
 
 PAPER_THRESHOLD = PercentileThreshold()
+
+
+def threshold_name(rule: ThresholdRule) -> str:
+    """The text that :func:`parse_threshold` reads back, or ``"custom"`` for your own function."""
+    if type(rule) is PercentileThreshold:
+        return f"p{float(rule.percentile)}:{float(rule.floor)}"
+    return str(float(rule.value)) if type(rule) is FixedThreshold else CUSTOM_THRESHOLD
+
+
+def parse_threshold(text: str) -> ThresholdRule:
+    """Read ``paper``, a number, or ``pPERCENTILE[:FLOOR]`` such as ``p85`` or ``p85:3``."""
+    text = text.strip().lower()
+    try:
+        if text.startswith("p"):
+            return PercentileThreshold(*map(float, text[1:].split(":") if text != "paper" else ()))
+        return FixedThreshold(float(text))
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"the threshold must be 'paper', a number from 0, or a percentile such as p85 or p85:3, got {text!r}"
+        ) from error
 
 
 class Encoded(NamedTuple):

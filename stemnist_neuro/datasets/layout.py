@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from stemnist_neuro.datasets.hdf5 import Pressure, parse_hdf5, write_pressure, write_spikes
+from stemnist_neuro.datasets.hdf5 import Pressure, parse_hdf5
 from stemnist_neuro.datasets.recordings import (
     FOUR_Q,
     OFFICIAL,
@@ -20,7 +20,7 @@ from stemnist_neuro.datasets.recordings import (
     collect,
 )
 from stemnist_neuro.datasets.source import Source, base_name, blame
-from stemnist_neuro.encoding import PAPER_THRESHOLD, Encoded, ThresholdRule, encode_pressure
+from stemnist_neuro.encoding import PAPER_THRESHOLD, ThresholdRule, encode_pressure
 from stemnist_neuro.errors import InputError, require
 from stemnist_neuro.events import Array
 from stemnist_neuro.transforms.base import STEMNIST_DURATION_US
@@ -106,6 +106,13 @@ def read_pressure_files(source: Source, files: list[str] | None = None) -> Itera
         yield name_of(source, file), content
 
 
+def read_lone_pressure(source: Source) -> Pressure | None:
+    """The raw recording in a source of one file, or None if that file holds something else."""
+    for _, content in source.parse(sum(raw_and_spike_files(source), []), parse_hdf5, _EXPECTED):
+        return content if isinstance(content, Pressure) else None
+    return None
+
+
 def read_layout(source: Source, options: ReadOptions) -> Recordings:
     """Read recordings in the STEMNIST format, of any classes, array size and duration."""
     raw_files, spike_files = raw_and_spike_files(source)
@@ -151,28 +158,6 @@ def read_layout(source: Source, options: ReadOptions) -> Recordings:
         kind = "raw files have no spike file" if files is spike_files else "spike files have no raw file"
         notes.append(f"{len(unread)} {kind} and were not read, such as {base_name(unread[0])}")
     return replace(recordings, origin=_origin(recordings, simulated), notes=tuple(notes))
-
-
-def write_layout(
-    folder: Path,
-    recordings: Iterable[tuple[SampleName, Pressure]],
-    threshold: ThresholdRule = PAPER_THRESHOLD,
-    *,
-    keep_raw: bool,
-) -> Iterator[Encoded]:
-    """Encode each recording, write its files under ``folder`` and yield its events."""
-    for name, pressure in recordings:
-        with blame(name.sample_id, "pressure"):
-            encoded = encode_pressure(pressure.frames, pressure.rate_hz, threshold)
-        require(name.class_name.strip("."), f"{name.sample_id}: the class cannot name a folder")
-        spike_path = folder / SPIKE_FOLDER / name.class_name / f"{name.sample_id}_spikes.h5"
-        require(not spike_path.exists(), f"sample {name.sample_id} occurs twice; remove one")
-        spike_path.parent.mkdir(parents=True, exist_ok=True)
-        write_spikes(spike_path, encoded, pressure)
-        if keep_raw:
-            (folder / RAW_FOLDER).mkdir(exist_ok=True)
-            write_pressure(folder / RAW_FOLDER / f"{name.sample_id}.h5", pressure)
-        yield encoded
 
 
 def _common_duration_us(samples: list[Sample], stated_us: list[int | None], given_us: int | None) -> int:

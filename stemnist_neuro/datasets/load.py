@@ -14,7 +14,7 @@ from stemnist_neuro.datasets.layout import ReadOptions, SampleName, read_layout,
 from stemnist_neuro.datasets.other_sensors import read_evtouch, read_stmnist
 from stemnist_neuro.datasets.recordings import Recordings, Sample, collect
 from stemnist_neuro.datasets.source import Source, blame
-from stemnist_neuro.encoding import PAPER_THRESHOLD, FixedThreshold, PercentileThreshold, ThresholdRule
+from stemnist_neuro.encoding import CUSTOM_THRESHOLD, PAPER_THRESHOLD, ThresholdRule, threshold_name
 from stemnist_neuro.errors import InputError, require
 from stemnist_neuro.events import as_events, check_inside
 from stemnist_neuro.files import PathLike
@@ -48,8 +48,9 @@ def load_recordings(
         require(options == ReadOptions(), "threshold, array_size and duration_us apply to files only")
         return data if isinstance(data, Recordings) else _from_dataset(data)
 
-    source = open_source(data)
-    if _is_repeatable(threshold):
+    source, rule = open_source(data), threshold_name(threshold) if threshold else ""
+    # A user's own function has no name that pins down what it computes, so it is not cached.
+    if rule != CUSTOM_THRESHOLD:
         # ST-MNIST and EvTouch files can take their class or subset from the folder's own name.
         place = source.path.resolve().parts[-2:]
         recordings = cached_source(source, f"{options} {place}", lambda: _read(source, options))
@@ -57,7 +58,7 @@ def load_recordings(
         recordings = _read(source, options)
     for note in recordings.notes:
         logger.warning("%s: %s", source.path, note)
-    return replace(recordings, origin=recordings.origin or source.path.resolve().name)
+    return replace(recordings, origin=recordings.origin or source.path.resolve().name, threshold=rule)
 
 
 def load_simulated(
@@ -71,9 +72,9 @@ def load_simulated(
     def build() -> Recordings:
         return simulated.simulate_recordings(writers, repetitions, seed, threshold)
 
-    if not _is_repeatable(threshold):
-        return build()
-    return cached(f"simulated {writers} {repetitions} {seed} {threshold}", build)
+    rule = threshold_name(threshold)
+    recordings = build() if rule == CUSTOM_THRESHOLD else cached(f"simulated {writers} {repetitions} {seed} {rule}", build)
+    return replace(recordings, threshold="" if threshold == PAPER_THRESHOLD else rule)
 
 
 def load_pressure(data: PathLike) -> Iterator[tuple[SampleName, Pressure]]:
@@ -86,11 +87,6 @@ def load_pressure(data: PathLike) -> Iterator[tuple[SampleName, Pressure]]:
 def open_source(data: PathLike) -> Source:
     """Open a path, or the official archive for ``"stemnist"``."""
     return Source(download.find_or_download(cache_folder()) if data == "stemnist" else data)
-
-
-def _is_repeatable(threshold: ThresholdRule | None) -> bool:
-    """A user's own function has no name that pins down what it computes, so it is not cached."""
-    return threshold is None or type(threshold) in (PercentileThreshold, FixedThreshold)
 
 
 def _read(source: Source, options: ReadOptions) -> Recordings:

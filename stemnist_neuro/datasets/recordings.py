@@ -50,6 +50,8 @@ class Recordings:
         What the data is, to be named beside every figure.
     notes
         What the reader assumed or left unread.
+    threshold
+        The name of the rule that raw pressure was encoded with, if one was chosen.
     """
 
     batch: EventBatch
@@ -63,6 +65,7 @@ class Recordings:
     duration_us: int
     origin: str = ""
     notes: tuple[str, ...] = ()
+    threshold: str = ""
 
     @classmethod
     def from_samples(

@@ -226,10 +226,9 @@ class Network:
 
     def check_frames(self, shape: tuple[int, ...]) -> None:
         """Refuse input that is not [samples, steps, *input_shape]."""
-        require(
-            len(shape) == 5 and tuple(shape[2:]) == self.input_shape and shape[1] > 0,
-            f"frames must be [samples, steps, {', '.join(map(str, self.input_shape))}], got {list(shape)}",
-        )
+        if len(shape) != 5 or tuple(shape[2:]) != self.input_shape or not shape[1]:
+            expected = ", ".join(map(str, self.input_shape))
+            raise InputError(f"frames must be [samples, steps, {expected}], got {list(shape)}")
 
     def to_json(self) -> dict[str, Any]:
         layers = [

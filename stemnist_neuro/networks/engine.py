@@ -10,7 +10,7 @@ import numba
 import numpy as np
 
 from stemnist_neuro.events import Array
-from stemnist_neuro.networks.description import Placed
+from stemnist_neuro.networks.description import Network, Placed
 from stemnist_neuro.networks.integer import (
     DECAY_BITS,
     DECAY_ONE,
@@ -66,8 +66,8 @@ class Engine:
 
     def step(self, frame: Array, *, reset: bool = False) -> Array:
         """Advance by one frame, from rest if ``reset``, and return the last layer's spikes."""
-        shaped = np.reshape(frame, (1, 1, *self.integer_network.network.input_shape))
-        _run(self._stages, self.integer_network.flatten_frames(shaped), reset, *self._step_buffers)
+        flat = self.integer_network.graded(frame).reshape(1, 1, len(self._stages[0].first_run) - 1)
+        _run(self._stages, flat, reset, *self._step_buffers)
         spikes: Array = self._step_buffers[0][0, 0].copy()
         return spikes
 
@@ -91,6 +91,22 @@ def run_integer(integer_network: IntegerNetwork, frames: Array, *, all_layers: b
         )
     joined = (np.concatenate([getattr(p, name) for p in parts]) for name in ("spikes", "voltage", "spike_counts", "peaks"))
     return EngineResponse(integer_network.network, *joined)
+
+
+def layer_spikes(network: Network, spikes: Array) -> list[tuple[Array, Array]]:
+    """Split the spikes of ``all_layers`` into each layer's, before and after its pooling."""
+    layers = []
+    ends = np.cumsum([placed.neurons for placed in network.placed])
+    for placed, fired in zip(network.placed, np.split(spikes, ends[:-1], axis=2), strict=True):
+        pooled = fired
+        if placed.pool:
+            (channels, rows, columns), size = placed.output_shape, placed.pool.size
+            image = fired.reshape(-1, *placed.neuron_shape[1:], channels)[:, : rows * size, : columns * size]
+            windows = image.reshape(-1, rows, size, columns, size, channels)
+            reduce = np.max if placed.pool.mode == "max" else np.sum
+            pooled = reduce(windows, axis=(2, 4)).reshape(*fired.shape[:2], -1)
+        layers.append((fired, pooled))
+    return layers
 
 
 class _Stage(NamedTuple):

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
+import math
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
-from stemnist_neuro.errors import require
+from stemnist_neuro.errors import InputError, require
 from stemnist_neuro.events import Array
 from stemnist_neuro.networks.description import Integrator, Network
 
@@ -90,14 +91,20 @@ class IntegerNetwork:
         """Check frames of [samples, steps, *input_shape]; return them as int16 [samples, steps, inputs]."""
         frames = np.asarray(frames)
         self.network.check_frames(frames.shape)
+        return self.graded(frames).reshape(*frames.shape[:2], math.prod(self.network.input_shape))
+
+    def graded(self, values: Array) -> Array:
+        """Return input as contiguous int16, or refuse it if that would change a value."""
+        if values.dtype == np.int16:
+            return np.ascontiguousarray(values)
         with np.errstate(invalid="ignore"):
-            graded = np.ascontiguousarray(frames, np.int16)
-        require(
-            frames.dtype == np.int16 or np.array_equal(graded, frames),
-            f"layer {self.network.layers[0].name}: Loihi's input must be whole numbers from -32768 "
-            "to 32767; use count or binary frames, or scale and round the input",
-        )
-        return graded.reshape(*frames.shape[:2], int(np.prod(self.network.input_shape)))
+            graded = np.ascontiguousarray(values, np.int16)
+        if not (graded == values).all():
+            raise InputError(
+                f"layer {self.network.layers[0].name}: Loihi's input must be whole numbers from -32768 "
+                "to 32767; use count or binary frames, or scale and round the input"
+            )
+        return graded
 
     def to_arrays(self) -> dict[str, Array]:
         """Everything as named arrays, to send to another process."""

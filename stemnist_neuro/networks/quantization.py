@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
 from stemnist_neuro.errors import InputError, require
 from stemnist_neuro.events import Array
-from stemnist_neuro.networks.description import LIF, Activation, Layer, Network, Weights, fold_batch_norm
+from stemnist_neuro.networks.description import LIF, Activation, Integrator, Layer, Network, Weights, fold_batch_norm
 from stemnist_neuro.networks.engine import run_integer
 from stemnist_neuro.networks.integer import (
     DECAY_ONE,
@@ -84,6 +85,23 @@ def choose_grids(network: Network, weights: Weights, frames: Array | None = None
     return tuple(grids)
 
 
+def round_decays(network: Network) -> Network:
+    """Return the network with each alpha and beta at the nearest value that Loihi can hold."""
+    layers = []
+    for layer in network.layers:
+        du, dv = _decays(layer)
+        neuron = replace(layer.neuron, alpha=1 - (du + 1) / DECAY_ONE, beta=1 - dv / DECAY_ONE)  # type: ignore[call-arg]
+        layers.append(replace(layer, neuron=neuron))
+    return replace(network, layers=tuple(layers))
+
+
+def _decays(layer: Layer) -> tuple[int, int]:
+    """Lava's du and dv. They have 12 bits, so alpha = 1 and beta = 0 land one 4096th away."""
+    neuron = cast(LIF | Integrator, layer.neuron)
+    du, dv = DECAY_ONE - 1 - round(neuron.alpha * DECAY_ONE), DECAY_ONE - round(neuron.beta * DECAY_ONE)
+    return max(du, 0), min(dv, DECAY_ONE - 1)
+
+
 def _prepare(network: Network, weights: Weights) -> tuple[Network, Weights]:
     if reason := why_not_deployable(network):
         raise InputError(reason)
@@ -126,11 +144,8 @@ def _exponent(largest: float, limit: int, lowest: int) -> int:
 
 def _quantize_layer(layer: Layer, weights: Weights, grid: Grid) -> IntegerLayer:
     neuron = layer.neuron
-    assert not isinstance(neuron, Activation)  # noqa: S101 - narrows the type; refused in _prepare.
     bias = weights.get(f"{layer.name}.bias", np.zeros(layer.channels)).astype(np.float64) * grid.scale
-    # The chip's decays have 12 bits, so alpha = 1 and beta = 0 land one 4096th away.
-    du = max(DECAY_ONE - 1 - round(neuron.alpha * DECAY_ONE), 0)
-    dv = min(DECAY_ONE - round(neuron.beta * DECAY_ONE), DECAY_ONE - 1)
+    du, dv = _decays(layer)
     drive, direct = (bias, 0 * bias) if du < DECAY_ONE - 1 else (0 * bias, bias * 2**INPUT_SHIFT)
     drive_exp = _exponent(np.abs(drive).max(), MAX_WEIGHT, lowest=-1)
     bias_exp = np.array([_exponent(abs(value), MAX_BIAS_MANT, lowest=0) for value in direct])

@@ -13,6 +13,7 @@ from stemnist_neuro.transforms.framing import (
     Framing,
     ToBinaryFrames,
     ToFixedFrames,
+    ToHeldFrames,
     ToPolarityMap,
     ToTimeSurfaces,
 )
@@ -31,6 +32,7 @@ __all__ = [
     "Rescale",
     "ToBinaryFrames",
     "ToFixedFrames",
+    "ToHeldFrames",
     "ToPolarityMap",
     "ToStrokePhase",
     "ToTimeSurfaces",

@@ -9,18 +9,27 @@ from scipy.sparse import csr_matrix
 
 from stemnist_neuro.events import Array
 from stemnist_neuro.hardware.lava.compat import import_lava
+from stemnist_neuro.hardware.lava.stepping import Stepper
 from stemnist_neuro.hardware.lowering import Population, lower
 from stemnist_neuro.networks.integer import DECAY_ONE, INPUT_SHIFT, IntegerNetwork
 
 import_lava()
 
-from lava.magma.core.run_conditions import RunSteps
-from lava.proc.io.source import RingBuffer
+from lava.proc.io.source import PySendModelFixed, RingBuffer
+from lava.proc.lif.models import PyLifModelBitAcc, PyLifResetModelBitAcc
 from lava.proc.lif.process import LIF, LIFReset
+from lava.proc.sparse.models import PySparseModelBitAcc
 from lava.proc.sparse.process import Sparse
 from lava.utils.weightutils import SignMode
 
 INPUT_BITS = 16
+
+_BIT_ACCURATE_MODELS = {
+    RingBuffer: PySendModelFixed,
+    Sparse: PySparseModelBitAcc,
+    LIF: PyLifModelBitAcc,
+    LIFReset: PyLifResetModelBitAcc,
+}
 
 
 class StockGraph:
@@ -69,18 +78,21 @@ class StockGraph:
                 tap.flag_external_pipe(self.period + len(self.populations) + 1)
                 self.taps[depth] = tap
 
-    def stream(self, run_config: Any) -> Iterator[tuple[Array, Array]]:
+    def models(self) -> dict[Any, Any]:
+        """Lava's own fixed-point model of each process."""
+        return {process: _BIT_ACCURATE_MODELS[type(process)] for process in self.processes}
+
+    def stream(self, stepper: Stepper) -> Iterator[tuple[Array, Array]]:
         """Yield each sample's spikes, [steps, tapped neurons], and its last voltages."""
         received: dict[int, list[Array]] = {depth: [] for depth in self.taps}
-        now = 0
         for stop, tasks in sorted(self._schedule().items()):
-            self.last.run(RunSteps(stop - now), run_config)
+            start = stepper.now
+            stepper.advance(stop - start)
             for depth, tap in self.taps.items():
-                for step in range(now - depth, stop - depth):
+                for step in range(start - depth, stop - depth):
                     spikes = tap.external_pipe_csp_recv_port.recv()
                     if step >= 0 and step % self.period < self.steps:
                         received[depth].append(spikes)
-            now = stop
             for synapses in tasks:
                 if synapses is not None:
                     synapses.a_buff.set(np.zeros(synapses.a_buff.shape, np.int32))
@@ -88,7 +100,7 @@ class StockGraph:
                 yield np.hstack([rows[: self.steps] for rows in received.values()]), self.last.v.get()
                 for rows in received.values():
                     del rows[: self.steps]
-        self.last.stop()
+        stepper.stop()
 
     def _schedule(self) -> dict[int, list[Any]]:
         """After how many steps to read a result (None), or to empty a recurrent connection.

@@ -7,12 +7,9 @@ import numpy as np
 
 from stemnist_neuro.events import Array
 from stemnist_neuro.hardware.lava.graph import StockGraph
+from stemnist_neuro.hardware.lava.stepping import Stepper
 from stemnist_neuro.hardware.lava.supervisor import Message
 from stemnist_neuro.networks.integer import IntegerNetwork
-
-# isort: split
-from lava.magma.core.run_conditions import RunSteps
-from lava.magma.core.run_configs import Loihi2HwCfg, Loihi2SimCfg
 
 _FUSED_SAMPLES_PER_RUN = 32
 
@@ -20,11 +17,12 @@ _FUSED_SAMPLES_PER_RUN = 32
 def stock(arguments: Message) -> Iterator[Message]:
     """Stock processes in the bit-accurate simulator."""
     graph = StockGraph(IntegerNetwork.from_arrays(arguments), arguments["frames"], all_layers=bool(arguments["all_layers"]))
-    return _one_by_one(graph.stream(Loihi2SimCfg(select_tag="fixed_pt")))
+    return _one_by_one(graph.stream(Stepper.simulate(graph.models(), lockstep=bool(arguments["lockstep"]))))
 
 
 def loihi(arguments: Message) -> Iterator[Message]:
     """The same processes on a chip, between the adapters of Intel's extension."""
+    from lava.magma.core.run_configs import Loihi2HwCfg
     from lava.proc.embedded_io.spike import NxToPyAdapter, PyToNxAdapter
 
     return on_chip(arguments, (PyToNxAdapter, NxToPyAdapter), Loihi2HwCfg(select_tag="fixed_pt"))
@@ -40,7 +38,7 @@ def on_chip(arguments: Message, adapters: tuple[Any, Any], run_config: Any) -> I
         all_layers=bool(arguments["all_layers"]),
         adapters=adapters,
     )
-    return _one_by_one(graph.stream(run_config))
+    return _one_by_one(graph.stream(Stepper(graph.last, run_config)))
 
 
 def fused(arguments: Message) -> Iterator[Message]:
@@ -57,20 +55,20 @@ def fused(arguments: Message) -> Iterator[Message]:
     outputs = process.s_out, process.v_out
     for port in (process.s_in, *outputs):
         port.flag_external_pipe(_FUSED_SAMPLES_PER_RUN * (steps if arguments["stepwise"] else 1))
-    process.create_runtime(Loihi2SimCfg(exception_proc_model_map={process: model}))
+    stepper = Stepper.simulate({process: model}, lockstep=bool(arguments["lockstep"]))
 
     for first in range(0, len(frames), _FUSED_SAMPLES_PER_RUN):
         samples = frames[first : first + _FUSED_SAMPLES_PER_RUN]
         inputs = samples.reshape(-1, *process.s_in.shape)
         for one_step in inputs:
             process.s_in.external_pipe_csp_send_port.send(one_step)
-        process.run(RunSteps(len(inputs)))
+        stepper.advance(len(inputs))
         spikes, voltages = (
             np.reshape([port.external_pipe_csp_recv_port.recv() for _ in inputs], (len(samples), -1, port.shape[-1]))
             for port in outputs
         )
         yield _message(spikes, voltages[:, -1])
-    process.stop()
+    stepper.stop()
 
 
 def _one_by_one(results: Iterable[tuple[Array, Array]]) -> Iterator[Message]:

@@ -1,6 +1,6 @@
 """Run an integer network on Lava, from any program: Lava itself loads only in the worker."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing
 from typing import Literal
 
@@ -35,6 +35,7 @@ def run_lava(
     *,
     stepwise: bool = False,
     all_layers: bool = False,
+    lockstep: bool = False,
 ) -> Response:
     """Run frames of [samples, steps, *input_shape]. Each sample starts from rest.
 
@@ -47,10 +48,12 @@ def run_lava(
         For ``"lava-fused"``: take one Lava step per frame instead of one per sample.
     all_layers
         For stock processes: return the hidden layers' spikes too.
+    lockstep
+        Make the simulator wait for every process after each step. The spikes are the same.
     """
     results = []
-    messages = stream_lava(integer_network, frames, backend, stepwise=stepwise, all_layers=all_layers)
-    with closing(messages), progress_bar(f"Running on {backend}", len(frames), "sample") as bar:  # type: ignore[type-var]
+    messages = stream_lava(integer_network, frames, backend, stepwise=stepwise, all_layers=all_layers, lockstep=lockstep)
+    with closing(messages), progress_bar(f"Running on {backend}", len(frames), "sample") as bar:
         for message in messages:
             results.append(message)
             bar.update(len(message["spikes"]))
@@ -59,15 +62,16 @@ def run_lava(
 
 
 def stream_lava(
-    integer_network: IntegerNetwork, frames: Array, backend: LavaBackend, *, stepwise: bool = False, all_layers: bool = False
-) -> Iterator[Message]:
+    integer_network: IntegerNetwork, frames: Array, backend: LavaBackend, *, stepwise: bool = False, all_layers: bool = False, lockstep: bool = False
+) -> Generator[Message, None, None]:
     """Yield the ``spikes`` and ``voltage`` of a few samples at a time, as Lava finishes them."""
     check_available(backend)
     require(not stepwise or backend == "lava-fused", "stepwise applies to lava-fused only")
     require(not all_layers or backend != "lava-fused", "lava-fused has no ports for hidden layers")
     flat = integer_network.flatten_frames(frames)
     require(len(flat), "there are no samples to run")
-    arguments = integer_network.to_arrays() | {"stepwise": np.array(stepwise), "all_layers": np.array(all_layers)}
+    flags = {"stepwise": stepwise, "all_layers": all_layers, "lockstep": lockstep}
+    arguments = integer_network.to_arrays() | {name: np.array(flag) for name, flag in flags.items()}
     per_runtime = max(MAX_VALUES_PER_RUNTIME // flat[0].size, 1)
     for first in range(0, len(flat), per_runtime):
         part = {"frames": flat[first : first + per_runtime]}

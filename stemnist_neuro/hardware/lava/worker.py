@@ -98,4 +98,8 @@ if __name__ == "__main__":
     # A parent that ignores or blocks SIGTERM passes that on.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+    if sys.platform == "linux":
+        # Actors that do not pre-empt each other on every message run about a third faster.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     Worker(Connection(int(sys.argv[2])), int(sys.argv[3])).run(sys.argv[1])

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from stemnist_neuro.events import Array
 from stemnist_neuro.networks.description import (
     BATCH_NORM_EPS,
     LIF,
@@ -128,6 +129,13 @@ class SnnTorchNetwork(nn.Module):
     def forward(self, frames: Tensor) -> Tensor:
         trace = self.trace(frames)
         return trace[:, -1] if isinstance(self.network.layers[-1].neuron, Integrator) else trace.sum(1)
+
+    @torch.no_grad()
+    def predict(self, frames: Array) -> Array:
+        """Switch to evaluation mode and return the best class of each sample."""
+        device = next(self.parameters()).device
+        best: Array = self.eval()(torch.as_tensor(frames, device=device)).argmax(1).cpu().numpy()
+        return best
 
     def named_weights(self) -> dict[str, Tensor]:
         """The live tensors, under the description's names."""

@@ -1,0 +1,1 @@
+"""Protocols: training, scoring, and the whole way from recordings to Lava."""

@@ -1,0 +1,66 @@
+"""Follow a trained run to Lava, and measure what each step costs."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+from stemnist_neuro.datasets.recordings import Recordings
+from stemnist_neuro.experiments.evaluation import Evaluation, load_for, score, select
+from stemnist_neuro.experiments.resources import compare_layers, fit
+from stemnist_neuro.hardware.lava.compat import why_no_lava
+from stemnist_neuro.networks.inputs import spread_out
+from stemnist_neuro.networks.run import Run
+
+DEFAULT_LAVA_SAMPLES = 2000
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Deployment:
+    """A run scored in snnTorch, on the integer engine and, unless ``no_lava`` says why not, on Lava."""
+
+    run: Run
+    test: Recordings
+    floating: Evaluation
+    integer: Evaluation
+    lava: Evaluation | None
+    no_lava: str | None
+    fit: dict[str, Any]
+    layers: list[dict[str, Any]]
+
+    def summary(self) -> dict[str, Any]:
+        """The headline figures as plain JSON."""
+        return {
+            "data": self.test.origin,
+            "model": self.run.model,
+            "parameters": self.run.network.parameters,
+            "reset": "zero",
+            "test_samples": len(self.test),
+            "accuracy": {
+                "float": self.floating.accuracy,
+                "integer": self.integer.accuracy,
+                "lava": self.lava.accuracy if self.lava else None,
+            },
+            "lava_samples": self.lava.samples if self.lava else 0,
+            "lava_mismatches": self.lava.mismatches if self.lava else None,
+            "lava_not_run": self.no_lava,
+            "overflows": self.integer.overflows,
+            "fits": self.fit["fits"],
+            "cores": self.fit["cores"],
+        }
+
+
+def deploy(run: Run, data: Any, lava_samples: int = DEFAULT_LAVA_SAMPLES) -> Deployment:
+    """Score the run's test part of ``data``, and confirm up to ``lava_samples`` on stock Lava."""
+    test = select(run, load_for(run, data)).with_classes(run.classes)
+    integer = score(run, test, "integer")
+    no_lava = why_no_lava() if lava_samples else "no samples were asked for"
+    lava = None
+    if not no_lava:
+        confirmed = test.take(spread_out(len(test), lava_samples))
+        logger.info("Confirming %d samples in Lava's Loihi 2 fixed-point simulation", len(confirmed))
+        lava = score(run, confirmed, "lava")
+    return Deployment(run, test, score(run, test, "float"), integer, lava, no_lava, fit(run, test), compare_layers(run, test))

@@ -1,0 +1,177 @@
+"""Score a run on any backend. Every Lava result is checked against the integer engine."""
+
+from __future__ import annotations
+
+import csv
+import logging
+import re
+import time
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from stemnist_neuro.datasets.load import load_recordings
+from stemnist_neuro.datasets.recordings import Recordings
+from stemnist_neuro.encoding import CUSTOM_THRESHOLD, parse_threshold
+from stemnist_neuro.errors import require
+from stemnist_neuro.events import Array
+from stemnist_neuro.files import PathLike, new_file
+from stemnist_neuro.hardware.lava.runner import MAX_VALUES_PER_RUNTIME, check_available, run_lava
+from stemnist_neuro.networks.engine import run_integer
+from stemnist_neuro.networks.inputs import in_chunks, spread_out
+from stemnist_neuro.networks.run import Run, as_run
+from stemnist_neuro.transforms import Framing
+
+Backend = Literal["float", "integer", "lava", "lava-fused", "loihi"]
+
+_VALUES_AT_ONCE = {"float": 2**19, "integer": 2**24}
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Predictions of one backend.
+
+    Attributes
+    ----------
+    data
+        The samples that were scored, with labels that index the run's classes.
+    mismatches
+        For a Lava backend, the samples whose output spikes or final voltages differ from the
+        integer engine's.
+    overflows
+        For an integer backend, the samples in which some state left Loihi's 24 bits.
+    """
+
+    backend: Backend
+    data: Recordings
+    predictions: Array
+    seconds: float
+    mismatches: int | None = None
+    overflows: int | None = None
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.mean(self.predictions == self.data.labels))
+
+    @property
+    def samples(self) -> int:
+        return len(self.data)
+
+    def confusion(self) -> Array:
+        """Counts of [true class, predicted class]."""
+        classes = len(self.data.classes)
+        pairs = self.data.labels * classes + self.predictions
+        return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
+
+    def write_csv(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write ``sample_id,label,predicted``, with classes by name."""
+        names = np.array(self.data.classes)
+        rows = zip(self.data.sample_ids, names[self.data.labels], names[self.predictions], strict=True)
+        with new_file(path, overwrite=overwrite) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+            writer = csv.writer(file)
+            writer.writerow(["sample_id", "label", "predicted"])
+            writer.writerows(map(_as_text, row) for row in rows)
+
+
+def evaluate(
+    run: Run | PathLike,
+    data: Any,
+    backend: Backend | None = None,
+    *,
+    subset: Literal["test", "all"] | None = None,
+    limit: int | None = None,
+) -> Evaluation:
+    """Score a run.
+
+    Parameters
+    ----------
+    backend
+        By default ``"integer"`` for a run that can be deployed, else ``"float"``.
+    subset
+        ``"test"`` is the run's own test samples. That is the default, unless ``data`` shares no
+        sample with the run's training or validation part, in which case it is ``"all"``.
+    limit
+        Score only this many samples, spread evenly over the classes.
+    """
+    run = as_run(run)
+    require(limit is None or limit >= 1, f"the limit must be at least 1, got {limit}")
+    chosen = select(run, load_for(run, data), subset)
+    return score(run, chosen.take(spread_out(len(chosen), limit)), backend or ("integer" if run.grids else "float"))
+
+
+def load_for(run: Run, data: Any, **options: Any) -> Recordings:
+    """Load ``data``, encoding raw files with the rule that the run was trained with."""
+    if run.threshold and (isinstance(data, str) or hasattr(data, "__fspath__")):
+        require(run.threshold != CUSTOM_THRESHOLD, "this run's data was encoded with your own rule; load it in Python with that rule")
+        options["threshold"] = parse_threshold(run.threshold)
+    return load_recordings(data, **options)
+
+
+def select(run: Run, recordings: Recordings, subset: str | None = None) -> Recordings:
+    """Return the samples that ``subset`` means for this run; see :func:`evaluate`."""
+    require(subset in (None, "test", "all"), f"the subset must be test or all, got {subset!r}")
+    index_of = recordings.index_by_id()
+    split = run.training.get("split", {})
+    seen = sum(name.casefold() in index_of for part in ("train", "validation") for name in split.get(part, ()))
+    if subset == "all" or (subset is None and not seen):
+        if seen:
+            logger.warning("%d of these %d samples have the names of the run's training samples", seen, len(recordings))
+        return recordings
+    require(split, "this run has no test samples of its own; use --subset all")
+    missing = [name for name in split["test"] if name.casefold() not in index_of]
+    require(
+        not missing,
+        f"{recordings.origin} lacks {len(missing)} of the run's {len(split['test'])} test samples, "
+        f"such as {missing[:1] and missing[0]}; use --subset all to score what it has",
+    )
+    return recordings.take([index_of[name.casefold()] for name in split["test"]])
+
+
+def score(run: Run, data: Recordings, backend: Backend) -> Evaluation:
+    """Score every sample of ``data``."""
+    require(backend in get_args(Backend), f"the backend must be one of {', '.join(get_args(Backend))}, got {backend!r}")
+    data = data.with_classes(run.classes)
+    _check_sensor(run, data)
+    started = time.perf_counter()
+    budget = _VALUES_AT_ONCE.get(backend, MAX_VALUES_PER_RUNTIME)
+    chunks = in_chunks(run.network, run.transform.transforms, data.batch, budget)
+    if backend == "float":
+        from stemnist_neuro.networks.training.modules import SnnTorchNetwork
+
+        module = SnnTorchNetwork(run.network, run.weights)
+        best = np.concatenate([module.predict(frames) for frames in chunks])
+        return Evaluation(backend, data, best, time.perf_counter() - started)
+
+    network = run.integer_network
+    if backend != "integer":
+        check_available(backend)
+    predictions, mismatches, overflows = [], 0, 0
+    for frames in chunks:
+        expected = run_integer(network, frames)
+        response = expected if backend == "integer" else run_lava(network, frames, backend)
+        predictions.append(response.predictions)
+        mismatches += int(response.differs_from(expected).sum())
+        overflows += int(expected.overflowed.sum())
+    if overflows:
+        logger.warning("In %d of %d samples a current or voltage left Loihi's 24 bits", overflows, len(data))
+    seconds = time.perf_counter() - started
+    return Evaluation(backend, data, np.concatenate(predictions), seconds, None if backend == "integer" else mismatches, overflows)
+
+
+def _check_sensor(run: Run, data: Recordings) -> None:
+    expected = run.training.get("sensor_size") or next(
+        (step.sensor_size for step in run.transforms if isinstance(step, Framing)), data.sensor_size
+    )
+    require(
+        tuple(expected) == data.sensor_size,
+        f"{data.origin} comes from a sensor of {data.sensor_size}, and the run is for {tuple(expected)} "
+        "(columns, rows, polarities)",
+    )
+
+
+def _as_text(cell: str) -> str:
+    """Keep a spreadsheet from reading a name as a formula."""
+    return f"'{cell}" if re.match(r"\s*[=+\-@]|[\t\r]", cell) and not re.fullmatch(r"-\d+", cell) else cell

@@ -1,0 +1,103 @@
+"""The named models: a network, how events become its input, and how it is trained."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from stemnist_neuro.datasets.recordings import Recordings
+from stemnist_neuro.errors import require
+from stemnist_neuro.networks.description import LIF, Activation, Conv, Dense, Network, Neuron, Pool, Shape
+from stemnist_neuro.transforms import Augmentation, ToFixedFrames, Transform
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to train. The defaults are the STEMNIST paper's for its SNN, with cross-entropy loss.
+
+    Attributes
+    ----------
+    optimizer
+        ``"adam"`` adds the weight decay to the gradient; ``"adamw"`` applies it on its own.
+    schedule
+        ``"cosine"`` warms the learning rate up and then lowers it to zero.
+    quantized_share
+        The share of the epochs, at the end, in which a deployable network trains on Loihi's weight
+        grid, at no more than a tenth of the learning rate. The paper has none.
+    """
+
+    epochs: int = 50
+    batch_size: int = 64
+    learning_rate: float = 0.005
+    weight_decay: float = 1e-4
+    optimizer: Literal["adam", "adamw"] = "adam"
+    schedule: Literal["constant", "cosine"] = "constant"
+    label_smoothing: float = 0.0
+    quantized_share: float = 0.1
+
+    def __post_init__(self) -> None:
+        for name, valid, expected in (
+            ("epochs", self.epochs >= 1, "at least 1"),
+            ("batch_size", self.batch_size >= 1, "at least 1"),
+            ("learning_rate", self.learning_rate > 0, "positive"),
+            ("weight_decay", self.weight_decay >= 0, "0 or more"),
+            ("optimizer", self.optimizer in ("adam", "adamw"), "'adam' or 'adamw'"),
+            ("schedule", self.schedule in ("constant", "cosine"), "'constant' or 'cosine'"),
+            ("label_smoothing", 0 <= self.label_smoothing < 1, "at least 0 and below 1"),
+            ("quantized_share", 0 <= self.quantized_share <= 1, "0 to 1"),
+        ):
+            require(valid, f"{name} must be {expected}, got {getattr(self, name)!r}")
+
+
+@dataclass(frozen=True)
+class Model:
+    """``transforms`` turn events into frames. ``augmentations`` come before them, in training only."""
+
+    name: str
+    network: Network
+    transforms: tuple[Transform, ...]
+    recipe: Recipe = Recipe()
+    augmentations: tuple[Augmentation, ...] = ()
+
+
+def paper_network(neuron: Neuron = LIF(), input_shape: Shape = (2, 16, 16), classes: int = 35) -> Network:
+    """The STEMNIST paper's SNN or, with an :class:`Activation`, its CNN. Each has 6,507 parameters."""
+    readout = Activation("identity") if isinstance(neuron, Activation) else neuron
+    return Network(
+        input_shape,
+        (
+            Conv("conv1", 8, neuron, kernel=4, pool=Pool()),
+            Conv("conv2", 16, neuron, kernel=3, padding=1, pool=Pool(), dropout=0.3),
+            Dense("readout", classes, readout),
+        ),
+    )
+
+
+def paper_snn(data: Recordings) -> Model:
+    framing = ToFixedFrames(data.sensor_size, 20, data.duration_us)
+    return Model("paper-snn", paper_network(LIF(), framing.shape[1:], len(data.classes)), (framing,))
+
+
+def paper_cnn(data: Recordings) -> Model:
+    framing = ToFixedFrames(data.sensor_size, 1, data.duration_us)
+    network = paper_network(Activation(), framing.shape[1:], len(data.classes))
+    return Model("paper-cnn", network, (framing,), replace(Recipe(), epochs=20))
+
+
+MODELS: dict[str, Callable[[Recordings], Model]] = {"paper-snn": paper_snn, "paper-cnn": paper_cnn}
+
+#: The smallest side that the convolutional models can pool twice.
+_MIN_IMAGE_SIDE = 7
+
+
+def build_model(name: str | None, data: Recordings) -> Model:
+    """Fit the named model to the data's sensor, duration and classes. None picks by the sensor."""
+    if name is None:
+        name = "paper-snn" if min(data.sensor_size[:2]) >= _MIN_IMAGE_SIDE else "taxel-snn"
+    require(name in MODELS, f"the model must be one of {', '.join(MODELS)}, got {name!r}")
+    columns, rows, _ = data.sensor_size
+    require(
+        name == "taxel-snn" or min(rows, columns) >= _MIN_IMAGE_SIDE,
+        f"{name} needs at least {_MIN_IMAGE_SIDE}x{_MIN_IMAGE_SIDE} taxels, and {data.origin} has "
+        f"{rows}x{columns}; use the model taxel-snn",
+    )
+    return MODELS[name](data)

@@ -1,0 +1,150 @@
+"""A trained network with all that it needs to run again, and the folder that stores it."""
+
+from __future__ import annotations
+
+import json
+import platform
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load_file, save
+
+from stemnist_neuro.datasets.source import blame
+from stemnist_neuro.errors import require
+from stemnist_neuro.events import Array, EventBatch
+from stemnist_neuro.files import PathLike, new_folder
+from stemnist_neuro.networks.description import Network, Weights
+from stemnist_neuro.networks.inputs import to_input
+from stemnist_neuro.networks.integer import IntegerNetwork
+from stemnist_neuro.networks.quantization import Grid, quantize_network
+from stemnist_neuro.transforms import Compose, Transform
+
+FORMAT_VERSION = 1
+DESCRIPTION_FILE, WEIGHTS_FILE, REPORT_FILE = "run.json", "weights.safetensors", "report.html"
+
+_LIBRARIES = ("stemnist-neuro", "numpy", "numba", "torch", "snntorch", "tonic", "lava-nc")
+
+
+def library_versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for name in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    """The result of training or of an import.
+
+    Attributes
+    ----------
+    transforms
+        Turn events into the network's input. Empty for an import that did not say.
+    threshold
+        The rule that the training data's raw pressure was encoded with, if one was chosen.
+    grids
+        Each layer's number format on Loihi. None if the network was not calibrated.
+    training
+        The data, split, seed, recipe and history as plain JSON; empty for an import.
+    """
+
+    model: str
+    network: Network
+    weights: Weights
+    classes: tuple[str, ...]
+    transforms: tuple[Transform, ...] = ()
+    threshold: str = ""
+    grids: tuple[Grid, ...] | None = None
+    training: dict[str, Any] = field(default_factory=dict)
+    versions: dict[str, str] = field(default_factory=library_versions)
+
+    def __post_init__(self) -> None:
+        self.network.check_weights(self.weights)
+        require(
+            len(self.classes) == self.network.outputs,
+            f"the network has {self.network.outputs} outputs for {len(self.classes)} classes",
+        )
+
+    def __repr__(self) -> str:
+        return f"Run({self.model}: {self.network.parameters:,} parameters, {len(self.classes)} classes)"
+
+    @property
+    def transform(self) -> Compose:
+        """The transforms as one, for a Tonic dataset or an ``EventPlayer``."""
+        require(self.transforms, "this run does not say how events become its input; import it with --data and --steps")
+        return Compose(self.transforms)
+
+    @cached_property
+    def integer_network(self) -> IntegerNetwork:
+        return quantize_network(self.network, self.weights, self.grids)
+
+    def frames(self, batch: EventBatch) -> Array:
+        """The network's input for these recordings, [samples, steps, *input_shape]."""
+        return to_input(self.network, self.transform.transforms, batch)
+
+    def to_json(self) -> dict[str, Any]:
+        """Everything but the weights."""
+        return {
+            "format_version": FORMAT_VERSION,
+            "model": self.model,
+            "network": self.network.to_json(),
+            "classes": self.classes,
+            "transforms": [transform.to_json() for transform in self.transforms],
+            "threshold": self.threshold,
+            "grids": self.grids and [asdict(grid) for grid in self.grids],
+            "versions": self.versions,
+            "training": self.training,
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any], weights: Weights) -> Run:
+        require(
+            stored["format_version"] == FORMAT_VERSION,
+            f"has format version {stored['format_version']}, and this release reads {FORMAT_VERSION}; "
+            "upgrade stemnist-neuro",
+        )
+        return cls(
+            stored["model"],
+            Network.from_json(stored["network"]),
+            weights,
+            tuple(stored["classes"]),
+            tuple(map(Transform.from_json, stored["transforms"])),
+            stored["threshold"],
+            stored["grids"] and tuple(Grid(**grid) for grid in stored["grids"]),
+            stored["training"],
+            stored["versions"],
+        )
+
+    def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
+        """Write the run folder. It appears whole or not at all."""
+        with new_folder(folder, overwrite=overwrite) as scratch:
+            (scratch / DESCRIPTION_FILE).write_text(json.dumps(self.to_json(), indent=1), encoding="utf-8")
+            arrays = {key: np.ascontiguousarray(array) for key, array in self.weights.items()}
+            (scratch / WEIGHTS_FILE).write_bytes(save(arrays))
+        # A report left by the run that this one replaces would describe other weights.
+        Path(folder, REPORT_FILE).unlink(missing_ok=True)
+
+    @classmethod
+    def load(cls, folder: PathLike) -> Run:
+        folder = Path(folder)
+        require(folder.exists(), f"{folder}: no such run folder")
+        require((folder / DESCRIPTION_FILE).is_file(), f"{folder}: not a run folder, as it has no {DESCRIPTION_FILE}")
+        with blame(folder / WEIGHTS_FILE, "safetensors"):
+            weights = load_file(folder / WEIGHTS_FILE)
+        with blame(folder / DESCRIPTION_FILE, "a run's description"):
+            return cls.from_json(json.loads((folder / DESCRIPTION_FILE).read_text(encoding="utf-8-sig")), weights)
+
+
+def quantize(run: Run | PathLike) -> IntegerNetwork:
+    """Return a run, or the run in a folder, in Loihi 2's number formats."""
+    return as_run(run).integer_network
+
+
+def as_run(run: Run | PathLike) -> Run:
+    return run if isinstance(run, Run) else Run.load(run)
