@@ -64,7 +64,8 @@ def parse_threshold(text: str) -> ThresholdRule:
         return FixedThreshold(float(text))
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"the threshold must be 'paper', a number from 0, or a percentile such as p85 or p85:3, got {text!r}"
+            "the threshold must be 'paper', a number from 0, or a percentile such as p85 or "
+            f"p85:3, got {text!r}"
         ) from error
 
 

@@ -80,7 +80,7 @@ def frame_times_us(frames: ArrayLike, rate_hz: float) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class EventBatch:
-    """Recordings of any length, end to end: number ``i`` is ``events[offsets[i]:offsets[i + 1]]``."""
+    """Recordings end to end: number ``i`` is ``events[offsets[i]:offsets[i + 1]]``."""
 
     events: Array
     offsets: Array

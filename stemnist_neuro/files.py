@@ -22,6 +22,13 @@ def check_free(path: PathLike, *, overwrite: bool = False) -> None:
         raise InputError(f"{path}: cannot be written, because {folder} is not a writable folder")
 
 
+def check_free_folder(path: PathLike, *, overwrite: bool = False) -> None:
+    """As :func:`check_free`, for a path that must become a folder."""
+    if Path(path).is_file():
+        raise InputError(f"{path}: is a file; give a folder name")
+    check_free(path, overwrite=overwrite)
+
+
 @contextmanager
 def new_file(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
     """Yield a scratch path that is renamed to ``path`` if the block succeeds."""
@@ -39,8 +46,7 @@ def new_folder(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
 
     With ``overwrite``, the new files replace those of the same name; other files stay.
     """
-    if Path(path).is_file():
-        raise InputError(f"{path}: is a file; give a folder name")
+    check_free_folder(path, overwrite=overwrite)
     with _scratch_beside(path, overwrite) as (scratch, target):
         scratch.mkdir()
         yield scratch

@@ -8,6 +8,7 @@ import time
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import platformdirs
@@ -63,7 +64,9 @@ def cached_source(source: Source, settings: str, read: Callable[[], Recordings])
         return recordings
 
     recordings = cached(f"{digest} {settings}", read_unchanged)
-    if not remembered and all(abs(started_ns - s.st_ctime_ns) > _SETTLE_NS for s in source.stats.values()):
+    if not remembered and all(
+        abs(started_ns - s.st_ctime_ns) > _SETTLE_NS for s in source.stats.values()
+    ):
         _store(memo, lambda scratch: scratch.write_text(digest))
     return recordings
 
@@ -104,11 +107,12 @@ def _unpack(path: Path) -> Recordings | None:
     try:
         # Each array is read to its end, so the zip's checksums catch a damaged pack.
         with path.open("rb") as file, np.load(file, allow_pickle=False) as pack:
-            facts = json.loads(pack["facts"].item())
+            stored = json.loads(pack["facts"].item())
+            facts: Any = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
             return Recordings(
                 batch=EventBatch(pack["events"], pack["offsets"]),
                 **{name: pack[name] for name in PER_SAMPLE},
-                **{name: tuple(v) if isinstance(v, list) else v for name, v in facts.items()},
+                **facts,
             )
     except (OSError, ValueError, KeyError, EOFError, NotImplementedError, zipfile.BadZipFile):
         return None

@@ -19,7 +19,9 @@ def find_or_download(save_to: Path, url: str = URL, sha256: str = SHA256) -> Pat
 
     ``save_to`` often holds other datasets too, so only STEMNIST's own names are looked for.
     """
-    if save_to.is_file() or (save_to.is_dir() and save_to.resolve().name.lower() in _LAYOUT_FOLDERS):
+    if save_to.is_file() or (
+        save_to.is_dir() and save_to.resolve().name.lower() in _LAYOUT_FOLDERS
+    ):
         return save_to
     require(save_to.suffix.lower() != ".zip", f"{save_to}: no such file")
     own_folder = save_to / "STEMNIST"
@@ -33,7 +35,9 @@ def find_or_download(save_to: Path, url: str = URL, sha256: str = SHA256) -> Pat
         archives = [entry for entry in entries if entry.suffix.lower() == ".zip"]
         if folder == save_to:
             archives = [archive for archive in archives if _holds_layout(archive)]
-        require(len(archives) <= 1, f"{folder}: holds {len(archives)} archives; pass the one to use")
+        require(
+            len(archives) <= 1, f"{folder}: holds {len(archives)} archives; pass the one to use"
+        )
         if archives:
             return archives[0]
     return download(own_folder, url, sha256)
@@ -46,9 +50,13 @@ def download(folder: Path, url: str = URL, sha256: str = SHA256) -> Path:
     by_hand = f"get it from {url} and save it as {folder / FILE_NAME}"
     downloader = pooch.HTTPDownloader(progressbar=True, chunk_size=2**16, timeout=30)
     try:
-        return Path(pooch.retrieve(url, f"sha256:{sha256}", FILE_NAME, folder, downloader=downloader))
+        return Path(
+            pooch.retrieve(url, f"sha256:{sha256}", FILE_NAME, folder, downloader=downloader)
+        )
     except OSError as error:  # The errors of requests are OSErrors too.
-        raise InputError(f"STEMNIST could not be downloaded ({type(error).__name__}); {by_hand}") from error
+        raise InputError(
+            f"STEMNIST could not be downloaded ({type(error).__name__}); {by_hand}"
+        ) from error
     except ValueError as error:
         mismatch = str(error).partition(". Deleted")[0]
         raise InputError(f"{mismatch}; try again, or {by_hand}") from error
@@ -58,4 +66,6 @@ def _holds_layout(archive: Path) -> bool:
     if not zipfile.is_zipfile(archive):
         return "stemnist" in archive.name.lower()
     with zipfile.ZipFile(archive) as opened:
-        return any(folder in name.lower() for name in opened.namelist() for folder in _LAYOUT_FOLDERS)
+        return any(
+            folder in name.lower() for name in opened.namelist() for folder in _LAYOUT_FOLDERS
+        )

@@ -50,7 +50,9 @@ class Spikes:
 
     def to_events(self, array_size: tuple[int, int]) -> Array:
         """Check the table against an array of (rows, columns), and convert it."""
-        seconds, taxel, polarity = (self.table[name] for name in ("timestamp", "taxel_id", "polarity"))
+        seconds, taxel, polarity = (
+            self.table[name] for name in ("timestamp", "taxel_id", "polarity")
+        )
         rows, columns = array_size
         in_time = (seconds >= 0) & (seconds <= limits.MAX_DURATION_S)
         _check_column("timestamp", seconds, in_time, f"0 to {limits.MAX_DURATION_S} seconds")
@@ -95,7 +97,7 @@ def parse_hdf5(content: bytes) -> Pressure | Spikes:
             f"pressure_data is {frames.dtype} of shape {list(frames.shape)}; "
             "expected numbers of shape [frames, rows, columns]",
         )
-        _check_extent(frames.shape[1:], len(frames) / rate_hz)
+        check_extent(frames.shape[1:], len(frames) / rate_hz)
         return Pressure(frames, rate_hz, simulated)
     finally:
         file.close()
@@ -137,14 +139,16 @@ def _create(path: Path, pressure: Pressure) -> h5py.File:
 
 def _read_spikes(file: Any, rate_hz: float, simulated: bool) -> Spikes:
     table = _read_array(file, "spikes", limits.MAX_EVENTS_PER_SAMPLE)
-    fields = table.dtype.fields or {}
+    fields: Any = table.dtype.fields or {}
     require(
         table.ndim == 1
-        and all(name in fields and fields[name][0].kind in "iuf" for name in SPIKE_DTYPE.names or ()),
+        and all(
+            name in fields and fields[name][0].kind in "iuf" for name in SPIKE_DTYPE.names or ()
+        ),
         "'spikes' must be a table with the numeric columns timestamp, taxel_id and polarity",
     )
     size, duration = _numbers(file, "array_size", 2), _numbers(file, "total_duration_seconds", 1)
-    _check_extent(size or (), duration[0] if duration else 1)
+    check_extent(size or (), duration[0] if duration else 1)
     return Spikes(
         table,
         rate_hz,
@@ -154,23 +158,44 @@ def _read_spikes(file: Any, rate_hz: float, simulated: bool) -> Spikes:
     )
 
 
-def _read_array(file: Any, name: str, max_cells: int) -> Array:
+def check_self_contained(file: h5py.File) -> None:
+    """Refuse a file that refers to other files, or declares more values than we would load."""
+    names: list[bytes] = []
+    file.id.links.visit(names.append)
+    total = 0
+    for name in names:
+        _check_link(file.id, name.decode())
+        if isinstance(file[name], h5py.Dataset):
+            total += math.prod(_open_dataset(file.id, name.decode(), limits.MAX_ARRAY_CELLS).shape)
+    require(total <= limits.MAX_ARRAY_CELLS, f"declares {total:,} values; the limit is {limits.MAX_ARRAY_CELLS:,}")
+
+
+def _check_link(file: Any, name: str) -> None:
     stored_here = file.links.get_info(name.encode()).type == h5py.h5l.TYPE_HARD
     require(stored_here, f"'{name}' is a link; store the array in the file itself")
+
+
+def _open_dataset(file: Any, name: str, max_cells: int) -> Any:
+    _check_link(file, name)
     dataset = h5py.h5d.open(file, name.encode())
     layout = dataset.get_create_plist()
     require(
         not layout.get_external_count() and layout.get_layout() != h5py.h5d.VIRTUAL,
         f"'{name}' points to other files; store the array in the file itself",
     )
-    shape, dtype = dataset.shape, dataset.dtype
+    shape = dataset.shape
     cells = math.prod(shape)
-    if cells > max_cells or cells * dtype.itemsize > 8 * limits.MAX_ARRAY_CELLS:
+    if cells > max_cells or cells * dataset.get_type().get_size() > 8 * limits.MAX_ARRAY_CELLS:
         raise InputError(f"'{name}' declares the shape {list(shape)}; the limit is {max_cells:,} values")
-    require(not dtype.hasobject, f"'{name}' holds text or references, not numbers")
     require(not cells or dataset.get_storage_size(), f"'{name}' is declared but was never written")
-    array = np.empty(shape, dtype)
-    if cells:
+    return dataset
+
+
+def _read_array(file: Any, name: str, max_cells: int) -> Array:
+    dataset = _open_dataset(file, name, max_cells)
+    array = np.empty(dataset.shape, dataset.dtype)
+    require(not array.dtype.hasobject, f"'{name}' holds text or references, not numbers")
+    if array.size:
         dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, array)
     return array
 
@@ -192,7 +217,8 @@ def _numbers(file: Any, name: str, count: int) -> tuple[float, ...] | None:
     return tuple(values.ravel().tolist())
 
 
-def _check_extent(array_size: tuple[float, ...], duration_s: float) -> None:
+def check_extent(array_size: tuple[float, ...], duration_s: float) -> None:
+    """Refuse a sensor or a recording beyond the limits."""
     require(
         all(1 <= side <= limits.MAX_SIDE_TAXELS for side in array_size),
         f"the array size is {list(array_size)}; each side must be 1 to {limits.MAX_SIDE_TAXELS}",

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stemnist_neuro.datasets.hdf5 import Pressure, parse_hdf5
+from stemnist_neuro.datasets.hdf5 import Pressure, check_extent, parse_hdf5
 from stemnist_neuro.datasets.recordings import (
     FOUR_Q,
     OFFICIAL,
@@ -54,10 +54,15 @@ class ReadOptions:
     array_size: tuple[int, int] | None = None
     duration_us: int | None = None
 
+    def __post_init__(self) -> None:
+        check_extent(
+            self.array_size or (), 1 if self.duration_us is None else self.duration_us / 1e6
+        )
+
 
 @dataclass(frozen=True)
 class SampleName:
-    """What a file's name says. The official files' attributes are wrong in places; names are not."""
+    """What a file's name says. The official files' attributes are wrong in places."""
 
     writer: str
     class_name: str
@@ -93,10 +98,14 @@ def raw_and_spike_files(source: Source) -> tuple[list[str], list[str]]:
     """Sort the HDF5 files by the ending of their names."""
     files = [name for name in source.names if name.lower().endswith((".h5", ".hdf5"))]
     spikes = {name for name in files if name.lower().rpartition(".")[0].endswith("_spikes")}
-    return [name for name in files if name not in spikes], [name for name in files if name in spikes]
+    return [name for name in files if name not in spikes], [
+        name for name in files if name in spikes
+    ]
 
 
-def read_pressure_files(source: Source, files: list[str] | None = None) -> Iterator[tuple[SampleName, Pressure]]:
+def read_pressure_files(
+    source: Source, files: list[str] | None = None
+) -> Iterator[tuple[SampleName, Pressure]]:
     """Yield the raw recordings one at a time."""
     files = raw_and_spike_files(source)[0] if files is None else files
     require(files, f"{source.path}: holds no raw pressure files (WRITER_CLASS_REPETITION.h5)")
@@ -108,7 +117,8 @@ def read_pressure_files(source: Source, files: list[str] | None = None) -> Itera
 
 def read_lone_pressure(source: Source) -> Pressure | None:
     """The raw recording in a source of one file, or None if that file holds something else."""
-    for _, content in source.parse(sum(raw_and_spike_files(source), []), parse_hdf5, _EXPECTED):
+    raw_files, spike_files = raw_and_spike_files(source)
+    for _, content in source.parse(raw_files + spike_files, parse_hdf5, _EXPECTED):
         return content if isinstance(content, Pressure) else None
     return None
 
@@ -137,7 +147,8 @@ def read_layout(source: Source, options: ReadOptions) -> Recordings:
             with blame(where, _EXPECTED):
                 require(
                     len(sizes) == 1 and options.array_size in (None, size),
-                    f"its array is {size}, not {options.array_size or next(iter(sizes))} as elsewhere",
+                    f"its array is {size}, not {options.array_size or next(iter(sizes))} as "
+                    "elsewhere",
                 )
                 if isinstance(content, Pressure):
                     rule = options.threshold or PAPER_THRESHOLD
@@ -154,13 +165,21 @@ def read_layout(source: Source, options: ReadOptions) -> Recordings:
 
     notes = []
     read_ids = recordings.index_by_id()
-    if unread := [file for file, name in names.items() if name.sample_id.casefold() not in read_ids]:
-        kind = "raw files have no spike file" if files is spike_files else "spike files have no raw file"
+    if unread := [
+        file for file, name in names.items() if name.sample_id.casefold() not in read_ids
+    ]:
+        kind = (
+            "raw files have no spike file"
+            if files is spike_files
+            else "spike files have no raw file"
+        )
         notes.append(f"{len(unread)} {kind} and were not read, such as {base_name(unread[0])}")
     return replace(recordings, origin=_origin(recordings, simulated), notes=tuple(notes))
 
 
-def _common_duration_us(samples: list[Sample], stated_us: list[int | None], given_us: int | None) -> int:
+def _common_duration_us(
+    samples: list[Sample], stated_us: list[int | None], given_us: int | None
+) -> int:
     """The window that holds every recording. Two seconds, unless the data says otherwise."""
     lengths_us = []
     for sample, stated in zip(samples, stated_us, strict=True):

@@ -10,10 +10,19 @@ import numpy as np
 from stemnist_neuro.datasets import download, simulated
 from stemnist_neuro.datasets.cache import cache_folder, cached, cached_source
 from stemnist_neuro.datasets.hdf5 import Pressure
-from stemnist_neuro.datasets.layout import ReadOptions, SampleName, read_layout, read_pressure_files
+from stemnist_neuro.datasets.layout import (
+    ReadOptions,
+    SampleName,
+    name_of,
+    raw_and_spike_files,
+    read_layout,
+    read_lone_pressure,
+    read_pressure_files,
+)
 from stemnist_neuro.datasets.other_sensors import read_evtouch, read_stmnist
 from stemnist_neuro.datasets.recordings import Recordings, Sample, collect
 from stemnist_neuro.datasets.source import Source, blame
+from stemnist_neuro.defaults import DEFAULT_WRITERS
 from stemnist_neuro.encoding import CUSTOM_THRESHOLD, PAPER_THRESHOLD, ThresholdRule, threshold_name
 from stemnist_neuro.errors import InputError, require
 from stemnist_neuro.events import as_events, check_inside
@@ -45,7 +54,9 @@ def load_recordings(
         require(not array_size and not duration_us, "simulated data is always 16x16 and 2 s long")
         return load_simulated(threshold=threshold or PAPER_THRESHOLD)
     if not isinstance(data, str) and not hasattr(data, "__fspath__"):
-        require(options == ReadOptions(), "threshold, array_size and duration_us apply to files only")
+        require(
+            options == ReadOptions(), "threshold, array_size and duration_us apply to files only"
+        )
         return data if isinstance(data, Recordings) else _from_dataset(data)
 
     source, rule = open_source(data), threshold_name(threshold) if threshold else ""
@@ -58,11 +69,13 @@ def load_recordings(
         recordings = _read(source, options)
     for note in recordings.notes:
         logger.warning("%s: %s", source.path, note)
-    return replace(recordings, origin=recordings.origin or source.path.resolve().name, threshold=rule)
+    return replace(
+        recordings, origin=recordings.origin or source.path.resolve().name, threshold=rule
+    )
 
 
 def load_simulated(
-    writers: int = simulated.WRITERS,
+    writers: int = DEFAULT_WRITERS,
     repetitions: int | None = None,
     seed: int = 0,
     threshold: ThresholdRule = PAPER_THRESHOLD,
@@ -73,7 +86,11 @@ def load_simulated(
         return simulated.simulate_recordings(writers, repetitions, seed, threshold)
 
     rule = threshold_name(threshold)
-    recordings = build() if rule == CUSTOM_THRESHOLD else cached(f"simulated {writers} {repetitions} {seed} {rule}", build)
+    recordings = (
+        build()
+        if rule == CUSTOM_THRESHOLD
+        else cached(f"simulated {writers} {repetitions} {seed} {rule}", build)
+    )
     return replace(recordings, threshold="" if threshold == PAPER_THRESHOLD else rule)
 
 
@@ -84,13 +101,32 @@ def load_pressure(data: PathLike) -> Iterator[tuple[SampleName, Pressure]]:
     return read_pressure_files(open_source(data))
 
 
+def find_pressure(data: PathLike, sample_id: str) -> Pressure | None:
+    """Return one sample's raw recording, or None if ``data`` has only its spikes."""
+    if data == "simulated":
+        return next(
+            pressure for name, pressure in load_pressure(data) if name.sample_id == sample_id
+        )
+    source = open_source(data)
+    if source.is_single_file:
+        return read_lone_pressure(source)
+    files = [
+        file
+        for file in raw_and_spike_files(source)[0]
+        if name_of(source, file).sample_id.casefold() == sample_id.casefold()
+    ]
+    return next(read_pressure_files(source, files))[1] if files else None
+
+
 def open_source(data: PathLike) -> Source:
     """Open a path, or the official archive for ``"stemnist"``."""
     return Source(download.find_or_download(cache_folder()) if data == "stemnist" else data)
 
 
 def _read(source: Source, options: ReadOptions) -> Recordings:
-    mat_files, npy_files = ([n for n in source.names if n.lower().endswith(s)] for s in (".mat", ".npy"))
+    mat_files, npy_files = (
+        [n for n in source.names if n.lower().endswith(s)] for s in (".mat", ".npy")
+    )
     if len(mat_files) + len(npy_files) < len(source.names):
         recordings = read_layout(source, options)
         if strays := mat_files + npy_files:
@@ -98,7 +134,8 @@ def _read(source: Source, options: ReadOptions) -> Recordings:
             return replace(recordings, notes=(*recordings.notes, note))
         return recordings
     require(
-        not (mat_files and npy_files), f"{source.path}: holds both .mat and .npy files; name one dataset"
+        not (mat_files and npy_files),
+        f"{source.path}: holds both .mat and .npy files; name one dataset",
     )
     require(
         options == ReadOptions(),
@@ -115,7 +152,9 @@ def _from_dataset(dataset: Any) -> Recordings:
         f"expected a path or a dataset of (events, label) with samples in it, got {name}",
     )
     own = getattr(dataset, "recordings", None)
-    hooks = (getattr(dataset, hook, None) for hook in ("transform", "target_transform", "transforms"))
+    hooks = (
+        getattr(dataset, hook, None) for hook in ("transform", "target_transform", "transforms")
+    )
     if isinstance(own, Recordings) and not any(hooks):
         return own
 
@@ -134,7 +173,9 @@ def _from_dataset(dataset: Any) -> Recordings:
     columns, rows, last_us = (max(int(s.events[f].max(initial=0)) for s in found) for f in "xyt")
     sensor_size = tuple(getattr(dataset, "sensor_size", None) or (columns + 1, rows + 1, 2))
     if len(sensor_size) != 3:
-        raise InputError(f"{name}.sensor_size must be (columns, rows, polarities), got {sensor_size}")
+        raise InputError(
+            f"{name}.sensor_size must be (columns, rows, polarities), got {sensor_size}"
+        )
     duration_us = max(getattr(dataset, "duration_us", 0), last_us + 1)
     origin = own.origin if isinstance(own, Recordings) else name
     recordings = Recordings.from_samples(found, sensor_size, duration_us, origin)
@@ -142,6 +183,10 @@ def _from_dataset(dataset: Any) -> Recordings:
         check_inside(recordings.batch.events, sensor_size)
     names = getattr(dataset, "classes", None)
     numbered = all(label.isdecimal() for label in recordings.classes)
-    if isinstance(names, list | tuple) and numbered and not getattr(dataset, "target_transform", None):
+    if (
+        isinstance(names, list | tuple)
+        and numbered
+        and not getattr(dataset, "target_transform", None)
+    ):
         return replace(recordings, classes=tuple(str(names[int(n)]) for n in recordings.classes))
     return recordings

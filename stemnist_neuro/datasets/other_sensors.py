@@ -45,7 +45,9 @@ def read_evtouch(source: Source, files: list[str]) -> Recordings:
             if not match:
                 raise InputError(f"{where}: the name is not sample_N_label_K.npy")
             shapes.append(spikes.shape)
-            require(spikes.shape == shapes[0], f"{where}: its shape is {spikes.shape}, not {shapes[0]}")
+            require(
+                spikes.shape == shapes[0], f"{where}: its shape is {spikes.shape}, not {shapes[0]}"
+            )
             step, taxel, channel = np.nonzero(spikes.transpose(2, 0, 1))
             folder = _folder_of(source, file).lower()
             subset = folder if folder in ("train", "test") else ""
@@ -97,7 +99,9 @@ def _parse_evtouch(content: bytes) -> Array:
     stream = io.BytesIO(content)
     version = np.lib.format.read_magic(stream)
     read_header = (
-        np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
+        np.lib.format.read_array_header_1_0
+        if version == (1, 0)
+        else np.lib.format.read_array_header_2_0
     )
     shape, _, dtype = read_header(stream)
     require(

@@ -119,6 +119,14 @@ class Recordings:
         """Map each case-folded sample id to its position."""
         return {name.casefold(): index for index, name in enumerate(self.sample_ids.tolist())}
 
+    def index_of(self, sample_id: str) -> int:
+        index = self.index_by_id().get(sample_id.casefold())
+        if index is None:
+            raise InputError(
+                f"{self.origin} has no sample {sample_id!r}; its ids look like {self.sample_ids[0]}"
+            )
+        return index
+
     def with_classes(self, classes: Sequence[str]) -> Recordings:
         """Return the same samples with labels that index ``classes``."""
         label_of = {name.casefold(): label for label, name in enumerate(classes)}

@@ -16,13 +16,13 @@ from stemnist_neuro.datasets.hdf5 import Pressure
 from stemnist_neuro.datasets.layout import SampleName
 from stemnist_neuro.datasets.recordings import SIMULATED, Recordings
 from stemnist_neuro.datasets.statistics import PAPER_MEANS
+from stemnist_neuro.defaults import DEFAULT_WRITERS
 from stemnist_neuro.encoding import PAPER_THRESHOLD, ThresholdRule, encode_pressure
 from stemnist_neuro.errors import require
 from stemnist_neuro.events import Array
 from stemnist_neuro.progress import track
 from stemnist_neuro.transforms.base import STEMNIST_DURATION_US, STEMNIST_SENSOR_SIZE
 
-WRITERS = 34
 MAX_SAMPLES = 1_000_000
 FRAMES, SIDE = 240, 16
 REST_LEVEL = 81
@@ -59,14 +59,16 @@ class Writer:
 
 
 def simulate_pressure(
-    writers: int = WRITERS, repetitions: int | None = None, seed: int = 0
+    writers: int = DEFAULT_WRITERS, repetitions: int | None = None, seed: int = 0
 ) -> Iterator[tuple[SampleName, Pressure]]:
     """Yield raw recordings of all 35 characters.
 
     By default the first ten writers repeat each character ten times and the others five, which
     gives the official 7,700 samples. A sample depends only on its name and the seed.
     """
-    repeats = [repetitions or (10 if number < 10 else 5) for number in range(min(writers, MAX_SAMPLES))]
+    repeats = [
+        repetitions or (10 if number < 10 else 5) for number in range(min(writers, MAX_SAMPLES))
+    ]
     total = len(GLYPHS) * sum(repeats)
     require(
         repetitions != 0 and 0 < total <= MAX_SAMPLES and seed >= 0,
@@ -91,7 +93,7 @@ def simulate_pressure(
 
 
 def simulate_recordings(
-    writers: int = WRITERS,
+    writers: int = DEFAULT_WRITERS,
     repetitions: int | None = None,
     seed: int = 0,
     threshold: ThresholdRule = PAPER_THRESHOLD,
@@ -117,7 +119,11 @@ def _shape_strokes(character: str, writer: Writer, rng: np.random.Generator) -> 
     styles = GLYPHS[character]
     style = writer.styles[ord(character)] if rng.random() < 0.9 else rng.integers(6)
     # The finger's width adds to the range of the events.
-    size = (np.array(PAPER_MEANS[character][4:]) - [0.5, 0.15]) * writer.size * rng.lognormal(0, [0.15, 0.085])
+    size = (
+        (np.array(PAPER_MEANS[character][4:]) - [0.5, 0.15])
+        * writer.size
+        * rng.lognormal(0, [0.15, 0.085])
+    )
     lean, tilt = writer.slant + rng.normal(0, 0.07), rng.normal(0, 0.07)
     waves, phases = rng.normal(0, 3, (2, 2)), rng.uniform(0, 2 * np.pi, 2)
     strokes = []
@@ -134,7 +140,9 @@ def _shape_strokes(character: str, writer: Writer, rng: np.random.Generator) -> 
     return [stroke + centre for stroke in strokes]
 
 
-def _move_finger(strokes: list[Array], writer: Writer, rng: np.random.Generator) -> tuple[Array, Array]:
+def _move_finger(
+    strokes: list[Array], writer: Writer, rng: np.random.Generator
+) -> tuple[Array, Array]:
     """The finger's position, [frames, 2], and its contact from 0 to 1, [frames]."""
     lengths = np.array([np.hypot(*np.diff(stroke, axis=0).T).sum() for stroke in strokes])
     drawing = (14 + 11 * lengths**0.7) * rng.lognormal(0, 0.1, len(strokes))
@@ -145,7 +153,9 @@ def _move_finger(strokes: list[Array], writer: Writer, rng: np.random.Generator)
 
     frames = np.arange(FRAMES)
     position, contact = np.zeros((FRAMES, 2)), np.zeros(FRAMES)
-    for stroke, duration, pause in zip(strokes, drawing * taken / unhurried, lifted * taken / unhurried, strict=True):
+    for stroke, duration, pause in zip(
+        strokes, drawing * taken / unhurried, lifted * taken / unhurried, strict=True
+    ):
         during = (frames >= start) & (frames <= start + duration)
         elapsed = frames[during] - start
         phase = elapsed / duration
@@ -170,7 +180,9 @@ def _sense(position: Array, force: Array, radius: float, rng: np.random.Generato
 
     frames = np.full((FRAMES, SIDE, SIDE), REST_LEVEL, np.uint8)
     blips = rng.integers(frames.size, size=rng.poisson(450 * rng.lognormal(0, 0.3)))
-    frames.reshape(-1)[blips] += rng.choice(np.uint8([1, 2, 3]), len(blips), p=[0.8, 0.16, 0.04])
+    frames.reshape(-1)[blips] += rng.choice(
+        np.array([1, 2, 3], np.uint8), len(blips), p=[0.8, 0.16, 0.04]
+    )
     under_finger = np.arange(FRAMES)[:, None, None], rows, columns
     frames[under_finger] = np.minimum(frames[under_finger] + np.floor(load), 255)
     return frames

@@ -41,7 +41,9 @@ class Source:
         require(self.path.exists(), f"{self.path}: no such file or folder")
         if self.path.is_dir() and not self._files_on_disk:
             archives = _scan(self.path, (".zip",))
-            require(archives, f"{self.path}: holds no recordings ({', '.join(DATA_SUFFIXES)}, .zip)")
+            require(
+                archives, f"{self.path}: holds no recordings ({', '.join(DATA_SUFFIXES)}, .zip)"
+            )
             require(len(archives) == 1, f"{self.path}: holds {len(archives)} zip files; name one")
             self.path /= next(iter(archives))
             del self._files_on_disk
@@ -130,7 +132,7 @@ def base_name(name: str) -> str:
 
 
 def _is_hidden(part: str) -> bool:
-    return part[:1] == "." and part not in (".", "..") or part.upper() == "__MACOSX"
+    return (part[:1] == "." and part not in (".", "..")) or part.upper() == "__MACOSX"
 
 
 def _is_data(name: str, suffixes: tuple[str, ...]) -> bool:

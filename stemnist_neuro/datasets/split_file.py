@@ -50,7 +50,8 @@ def _assign(lines: list[str], recordings: Recordings) -> Array:
             raise InputError(f"{where}: {sample_id!r} is not a sample of the data")
         if subset is None:
             raise InputError(
-                f"{where}: the split is {cells[split_column]!r}; expected train, test, validation or unused"
+                f"{where}: the split is {cells[split_column]!r}; expected train, test, validation "
+                "or unused"
             )
         if subsets[index] not in ("", subset):
             raise InputError(f"{where}: {sample_id} is in both {subsets[index]} and {subset}")

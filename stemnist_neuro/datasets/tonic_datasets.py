@@ -6,11 +6,12 @@ from typing import Any
 
 import tonic
 
-from stemnist_neuro.datasets import download, simulated
+from stemnist_neuro.datasets import download
 from stemnist_neuro.datasets.load import load_recordings, load_simulated
 from stemnist_neuro.datasets.other_sensors import STMNIST_SENSOR_SIZE
 from stemnist_neuro.datasets.recordings import STEMNIST_CLASSES, Recordings
-from stemnist_neuro.datasets.splits import DEFAULT_SEED, Split, make_split
+from stemnist_neuro.datasets.splits import Split, make_split
+from stemnist_neuro.defaults import DEFAULT_SEED, DEFAULT_WRITERS
 from stemnist_neuro.encoding import PAPER_THRESHOLD, ThresholdRule
 from stemnist_neuro.errors import require
 from stemnist_neuro.events import EVENT_DTYPE, SensorSize
@@ -111,7 +112,12 @@ class STEMNIST(TactileDataset):
     into. With ``threshold=``, the raw pressure is encoded with that rule instead.
     """
 
-    url, filename, file_md5, file_sha256 = download.URL, download.FILE_NAME, download.MD5, download.SHA256
+    url, filename, file_md5, file_sha256 = (
+        download.URL,
+        download.FILE_NAME,
+        download.MD5,
+        download.SHA256,
+    )
     sensor_size = STEMNIST_SENSOR_SIZE
     classes = STEMNIST_CLASSES
 
@@ -139,7 +145,7 @@ class SimulatedSTEMNIST(TactileDataset):
     def _load(  # type: ignore[override]
         self,
         save_to: Any,
-        writers: int = simulated.WRITERS,
+        writers: int = DEFAULT_WRITERS,
         repetitions: int | None = None,
         simulation_seed: int = 0,
         threshold: ThresholdRule = PAPER_THRESHOLD,
@@ -157,11 +163,15 @@ class STMNIST(TactileDataset):
         recordings = load_recordings(own_folder if own_folder.is_dir() else save_to, **options)
         require(recordings.sensor_size == STMNIST_SENSOR_SIZE, f"{save_to}: is not ST-MNIST data")
         digits = tuple("0123456789")
-        return recordings.with_classes(digits) if set(recordings.classes) <= set(digits) else recordings
+        return (
+            recordings.with_classes(digits)
+            if set(recordings.classes) <= set(digits)
+            else recordings
+        )
 
 
 class EvTouch(TactileDataset):
-    """Grasps on a 39-taxel fingertip (Gu et al., IROS 2020): Ev-Objects or a sibling, with its own split."""
+    """Ev-Objects or a sibling: grasps on a 39-taxel fingertip (Gu et al., IROS 2020)."""
 
     def _load(self, save_to: Any, **options: Any) -> Recordings:
         recordings = load_recordings(save_to, **options)

@@ -10,13 +10,18 @@ from stemnist_neuro.datasets.hdf5 import Pressure, write_pressure, write_spikes
 from stemnist_neuro.datasets.layout import RAW_FOLDER, SPIKE_FOLDER, SampleName
 from stemnist_neuro.datasets.load import load_pressure, open_source
 from stemnist_neuro.datasets.source import blame
+from stemnist_neuro.defaults import DEFAULT_WRITERS
 from stemnist_neuro.encoding import PAPER_THRESHOLD, Encoded, ThresholdRule, encode_pressure
 from stemnist_neuro.errors import require
 from stemnist_neuro.files import PathLike, new_file, new_folder
 
 
 def encode_files(
-    raw: PathLike, out: PathLike, threshold: ThresholdRule = PAPER_THRESHOLD, *, overwrite: bool = False
+    raw: PathLike,
+    out: PathLike,
+    threshold: ThresholdRule = PAPER_THRESHOLD,
+    *,
+    overwrite: bool = False,
 ) -> dict[str, float]:
     """Encode raw files into ``out/ProcessedSpikes``, or one raw file into an ``out`` named ``.h5``.
 
@@ -27,24 +32,39 @@ def encode_files(
         recordings = load_pressure(raw)
         with new_folder(out, overwrite=overwrite) as folder:
             return _tally(_write_layout(folder, recordings, threshold, keep_raw=False))
-    require(raw != "simulated" and open_source(raw).is_single_file, f"{out}: many recordings need a folder, not one .h5 file")
-    require(not (Path(out).exists() and Path(out).samefile(raw)), f"{out}: is the raw file itself; choose another path")
+    require(
+        raw != "simulated" and open_source(raw).is_single_file,
+        f"{out}: many recordings need a folder, not one .h5 file",
+    )
+    require(
+        not (Path(out).exists() and Path(out).samefile(raw)),
+        f"{out}: is the raw file itself; choose another path",
+    )
     ((name, pressure),) = load_pressure(raw)
     with new_file(out, overwrite=overwrite) as path:
         return _tally([_encode_into(path, name, pressure, threshold)])
 
 
 def simulate_files(
-    out: PathLike, writers: int = simulated.WRITERS, repetitions: int | None = None, seed: int = 0, *, overwrite: bool = False
+    out: PathLike,
+    writers: int = DEFAULT_WRITERS,
+    repetitions: int | None = None,
+    seed: int = 0,
+    *,
+    overwrite: bool = False,
 ) -> dict[str, float]:
-    """Write simulated raw and spike files, each marked as simulated. Returns as :func:`encode_files`."""
+    """Write raw and spike files, marked as simulated. Returns as :func:`encode_files`."""
     recordings = simulated.simulate_pressure(writers, repetitions, seed)
     with new_folder(out, overwrite=overwrite) as folder:
         return _tally(_write_layout(folder, recordings, PAPER_THRESHOLD, keep_raw=True))
 
 
 def _write_layout(
-    folder: Path, recordings: Iterable[tuple[SampleName, Pressure]], threshold: ThresholdRule, *, keep_raw: bool
+    folder: Path,
+    recordings: Iterable[tuple[SampleName, Pressure]],
+    threshold: ThresholdRule,
+    *,
+    keep_raw: bool,
 ) -> Iterator[Encoded]:
     for name, pressure in recordings:
         require(name.class_name.strip("."), f"{name.sample_id}: the class cannot name a folder")
@@ -57,7 +77,9 @@ def _write_layout(
         yield _encode_into(path, name, pressure, threshold)
 
 
-def _encode_into(path: Path, name: SampleName, pressure: Pressure, threshold: ThresholdRule) -> Encoded:
+def _encode_into(
+    path: Path, name: SampleName, pressure: Pressure, threshold: ThresholdRule
+) -> Encoded:
     with blame(name.sample_id, "pressure"):
         encoded = encode_pressure(pressure.frames, pressure.rate_hz, threshold)
     write_spikes(path, encoded, pressure)
@@ -65,7 +87,9 @@ def _encode_into(path: Path, name: SampleName, pressure: Pressure, threshold: Th
 
 
 def _tally(results: Iterable[Encoded]) -> dict[str, float]:
-    on, total, thresholds = np.array([(r.events["p"].sum(), len(r.events), r.threshold) for r in results]).T
+    on, total, thresholds = np.array(
+        [(r.events["p"].sum(), len(r.events), r.threshold) for r in results]
+    ).T
     return {
         "samples": len(on),
         "on": int(on.sum()),

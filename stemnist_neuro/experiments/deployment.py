@@ -7,20 +7,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from stemnist_neuro.datasets.recordings import Recordings
+from stemnist_neuro.defaults import DEFAULT_LAVA_SAMPLES
 from stemnist_neuro.experiments.evaluation import Evaluation, load_for, score, select
 from stemnist_neuro.experiments.resources import compare_layers, fit
 from stemnist_neuro.hardware.lava.compat import why_no_lava
 from stemnist_neuro.networks.inputs import spread_out
 from stemnist_neuro.networks.run import Run
 
-DEFAULT_LAVA_SAMPLES = 2000
-
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
 class Deployment:
-    """A run scored in snnTorch, on the integer engine and, unless ``no_lava`` says why not, on Lava."""
+    """A run scored in snnTorch, on the integer engine and, unless ``no_lava``, on Lava."""
 
     run: Run
     test: Recordings
@@ -61,6 +60,17 @@ def deploy(run: Run, data: Any, lava_samples: int = DEFAULT_LAVA_SAMPLES) -> Dep
     lava = None
     if not no_lava:
         confirmed = test.take(spread_out(len(test), lava_samples))
-        logger.info("Confirming %d samples in Lava's Loihi 2 fixed-point simulation", len(confirmed))
+        logger.info(
+            "Confirming %d samples in Lava's Loihi 2 fixed-point simulation", len(confirmed)
+        )
         lava = score(run, confirmed, "lava")
-    return Deployment(run, test, score(run, test, "float"), integer, lava, no_lava, fit(run, test), compare_layers(run, test))
+    return Deployment(
+        run,
+        test,
+        score(run, test, "float"),
+        integer,
+        lava,
+        no_lava,
+        fit(run, test),
+        compare_layers(run, test),
+    )

@@ -69,8 +69,13 @@ class Evaluation:
     def write_csv(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write ``sample_id,label,predicted``, with classes by name."""
         names = np.array(self.data.classes)
-        rows = zip(self.data.sample_ids, names[self.data.labels], names[self.predictions], strict=True)
-        with new_file(path, overwrite=overwrite) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        rows = zip(
+            self.data.sample_ids, names[self.data.labels], names[self.predictions], strict=True
+        )
+        with (
+            new_file(path, overwrite=overwrite) as scratch,
+            scratch.open("w", newline="", encoding="utf-8") as file,
+        ):
             writer = csv.writer(file)
             writer.writerow(["sample_id", "label", "predicted"])
             writer.writerows(map(_as_text, row) for row in rows)
@@ -83,6 +88,7 @@ def evaluate(
     *,
     subset: Literal["test", "all"] | None = None,
     limit: int | None = None,
+    **options: Any,
 ) -> Evaluation:
     """Score a run.
 
@@ -95,17 +101,26 @@ def evaluate(
         sample with the run's training or validation part, in which case it is ``"all"``.
     limit
         Score only this many samples, spread evenly over the classes.
+    **options
+        ``array_size`` and ``duration_us`` of :func:`load_recordings`.
     """
     run = as_run(run)
     require(limit is None or limit >= 1, f"the limit must be at least 1, got {limit}")
-    chosen = select(run, load_for(run, data), subset)
-    return score(run, chosen.take(spread_out(len(chosen), limit)), backend or ("integer" if run.grids else "float"))
+    chosen = select(run, load_for(run, data, **options), subset)
+    return score(
+        run,
+        chosen.take(spread_out(len(chosen), limit)),
+        backend or ("integer" if run.grids else "float"),
+    )
 
 
 def load_for(run: Run, data: Any, **options: Any) -> Recordings:
     """Load ``data``, encoding raw files with the rule that the run was trained with."""
     if run.threshold and (isinstance(data, str) or hasattr(data, "__fspath__")):
-        require(run.threshold != CUSTOM_THRESHOLD, "this run's data was encoded with your own rule; load it in Python with that rule")
+        require(
+            run.threshold != CUSTOM_THRESHOLD,
+            "this run's data was encoded with your own rule; load it in Python with that rule",
+        )
         options["threshold"] = parse_threshold(run.threshold)
     return load_recordings(data, **options)
 
@@ -115,10 +130,18 @@ def select(run: Run, recordings: Recordings, subset: str | None = None) -> Recor
     require(subset in (None, "test", "all"), f"the subset must be test or all, got {subset!r}")
     index_of = recordings.index_by_id()
     split = run.training.get("split", {})
-    seen = sum(name.casefold() in index_of for part in ("train", "validation") for name in split.get(part, ()))
+    seen = sum(
+        name.casefold() in index_of
+        for part in ("train", "validation")
+        for name in split.get(part, ())
+    )
     if subset == "all" or (subset is None and not seen):
         if seen:
-            logger.warning("%d of these %d samples have the names of the run's training samples", seen, len(recordings))
+            logger.warning(
+                "%d of these %d samples have the names of the run's training samples",
+                seen,
+                len(recordings),
+            )
         return recordings
     require(split, "this run has no test samples of its own; use --subset all")
     missing = [name for name in split["test"] if name.casefold() not in index_of]
@@ -132,7 +155,10 @@ def select(run: Run, recordings: Recordings, subset: str | None = None) -> Recor
 
 def score(run: Run, data: Recordings, backend: Backend) -> Evaluation:
     """Score every sample of ``data``."""
-    require(backend in get_args(Backend), f"the backend must be one of {', '.join(get_args(Backend))}, got {backend!r}")
+    require(
+        backend in get_args(Backend),
+        f"the backend must be one of {', '.join(get_args(Backend))}, got {backend!r}",
+    )
     data = data.with_classes(run.classes)
     _check_sensor(run, data)
     started = time.perf_counter()
@@ -156,9 +182,18 @@ def score(run: Run, data: Recordings, backend: Backend) -> Evaluation:
         mismatches += int(response.differs_from(expected).sum())
         overflows += int(expected.overflowed.sum())
     if overflows:
-        logger.warning("In %d of %d samples a current or voltage left Loihi's 24 bits", overflows, len(data))
+        logger.warning(
+            "In %d of %d samples a current or voltage left Loihi's 24 bits", overflows, len(data)
+        )
     seconds = time.perf_counter() - started
-    return Evaluation(backend, data, np.concatenate(predictions), seconds, None if backend == "integer" else mismatches, overflows)
+    return Evaluation(
+        backend,
+        data,
+        np.concatenate(predictions),
+        seconds,
+        None if backend == "integer" else mismatches,
+        overflows,
+    )
 
 
 def _check_sensor(run: Run, data: Recordings) -> None:
@@ -167,11 +202,16 @@ def _check_sensor(run: Run, data: Recordings) -> None:
     )
     require(
         tuple(expected) == data.sensor_size,
-        f"{data.origin} comes from a sensor of {data.sensor_size}, and the run is for {tuple(expected)} "
+        f"{data.origin} comes from a sensor of {data.sensor_size}, and the run is for "
+        f"{tuple(expected)} "
         "(columns, rows, polarities)",
     )
 
 
 def _as_text(cell: str) -> str:
     """Keep a spreadsheet from reading a name as a formula."""
-    return f"'{cell}" if re.match(r"\s*[=+\-@]|[\t\r]", cell) and not re.fullmatch(r"-\d+", cell) else cell
+    return (
+        f"'{cell}"
+        if re.match(r"\s*[=+\-@]|[\t\r]", cell) and not re.fullmatch(r"-\d+", cell)
+        else cell
+    )

@@ -16,7 +16,9 @@ from stemnist_neuro.files import PathLike
 from stemnist_neuro.transforms import Framing
 
 #: What users of the official archive have counted in it.
-OFFICIAL_COUNTS = dict(zip(("samples", "events", "on"), layout.KNOWN_COUNTS[OFFICIAL], strict=True)) | {
+OFFICIAL_COUNTS = dict(
+    zip(("samples", "events", "on"), layout.KNOWN_COUNTS[OFFICIAL], strict=True)
+) | {
     "classes": 35,
     "writers": 34,
     "occupied_cells": 696_280,
@@ -48,11 +50,15 @@ def summarise(data: PathLike, *, stats: bool = False, **options: Any) -> dict[st
     if data != "simulated":
         source = open_source(data)
         raw_files, spike_files = layout.raw_and_spike_files(source)
-        rule = options.get("threshold") or PAPER_THRESHOLD
+        rule: Any = options.get("threshold") or PAPER_THRESHOLD
         if source.is_single_file and (pressure := layout.read_lone_pressure(source)):
-            summary["threshold"] = encode_pressure(pressure.frames, pressure.rate_hz, rule).threshold
+            summary["threshold"] = encode_pressure(
+                pressure.frames, pressure.rate_hz, rule
+            ).threshold
         if raw_files and spike_files and not options.get("threshold"):
-            summary["encoder"] = compare_encoder(recordings, load_recordings(data, **options | {"threshold": rule}))
+            summary["encoder"] = compare_encoder(
+                recordings, load_recordings(data, **options | {"threshold": rule})
+            )
         if not options.get("threshold") and _looks_official(source, recordings):
             found = summary | {"occupied_cells": occupied_cells(recordings)}
             summary["official_checks"] = {
@@ -66,7 +72,9 @@ def summarise(data: PathLike, *, stats: bool = False, **options: Any) -> dict[st
 
 def occupied_cells(recordings: Recordings) -> int:
     """How many (25 ms bin, taxel, polarity) cells hold an event."""
-    framing = Framing(recordings.sensor_size, recordings.duration_us // 25_000, recordings.duration_us)
+    framing = Framing(
+        recordings.sensor_size, recordings.duration_us // 25_000, recordings.duration_us
+    )
     return len(np.unique(framing.cells(recordings.batch)))
 
 
@@ -77,7 +85,10 @@ def compare_encoder(published: Recordings, ours: Recordings) -> dict[str, int]:
     """
     index_of = ours.index_by_id()
     pairs = [(i, index_of[name]) for name, i in published.index_by_id().items() if name in index_of]
-    theirs, mine = (data.batch.take([pair[side] for pair in pairs]) for side, data in enumerate((published, ours)))
+    theirs, mine = (
+        data.batch.take([pair[side] for pair in pairs])
+        for side, data in enumerate((published, ours))
+    )
     frames = np.rint(mine.events["t"] * STEMNIST_RATE_HZ / 1e6)
     earlier = mine.with_fields(t=frame_times_us(frames - 1, STEMNIST_RATE_HZ))
     return {
@@ -92,12 +103,15 @@ def _count_same(first: EventBatch, second: EventBatch) -> int:
         order = np.lexsort((*(batch.events[field] for field in "pxyt"), batch.owners))
         return EventBatch(batch.events.take(order), batch.offsets)
 
-    return sum(a.tobytes() == b.tobytes() for a, b in zip(ordered(first), ordered(second), strict=True))
+    return sum(
+        a.tobytes() == b.tobytes() for a, b in zip(ordered(first), ordered(second), strict=True)
+    )
 
 
 def _looks_official(source: Source, recordings: Recordings) -> bool:
     """By its counts or by its name, so that an incomplete copy is checked too."""
     name = source.path.resolve().name.removesuffix(".zip")
     return recordings.origin == OFFICIAL or (
-        name.casefold() == Path(download.FILE_NAME).stem.casefold() and recordings.origin == source.path.resolve().name
+        name.casefold() == Path(download.FILE_NAME).stem.casefold()
+        and recordings.origin == source.path.resolve().name
     )

@@ -1,4 +1,4 @@
-"""What a run needs of a chip, how busy it is, and how far its integer form is from its float one."""
+"""What a run needs of a chip, how busy it is, and what quantisation changes in it."""
 
 from dataclasses import asdict
 from typing import Any
@@ -27,9 +27,21 @@ def fit(run: Run | PathLike, data: Any = None) -> dict[str, Any]:
     """
     run = as_run(run)
     estimate = estimate_fit(run.integer_network)
-    activity = run.training.get("activity") if data is None else measured_activity(run, select(run, load_for(run, data)))
-    layers = [asdict(part) | (activity["layers"][part.name] if activity else {}) for part in estimate.populations]
-    summed = ("neurons", "synapses", "memory_bytes", *(("spikes", "synaptic_operations") if activity else ()))
+    activity = (
+        run.training.get("activity")
+        if data is None
+        else measured_activity(run, select(run, load_for(run, data)))
+    )
+    layers = [
+        asdict(part) | (activity["layers"][part.name] if activity else {})
+        for part in estimate.populations
+    ]
+    summed = (
+        "neurons",
+        "synapses",
+        "memory_bytes",
+        *(("spikes", "synaptic_operations") if activity else ()),
+    )
     return {
         "fits": estimate.fits,
         "problem": estimate.problem,
@@ -43,7 +55,11 @@ def fit(run: Run | PathLike, data: Any = None) -> dict[str, Any]:
 
 def measured_activity(run: Run, data: Recordings) -> dict[str, Any]:
     frames = _some_frames(run, data)
-    return {"data": data.origin, "samples": len(frames), "layers": measure_activity(run.integer_network, frames)}
+    return {
+        "data": data.origin,
+        "samples": len(frames),
+        "layers": measure_activity(run.integer_network, frames),
+    }
 
 
 def compare_layers(run: Run, data: Recordings) -> list[dict[str, Any]]:
@@ -54,9 +70,13 @@ def compare_layers(run: Run, data: Recordings) -> list[dict[str, Any]]:
     from stemnist_neuro.networks.training.modules import SnnTorchNetwork
 
     frames = _some_frames(run, data)
-    integer = layer_spikes(run.network, run_integer(run.integer_network, frames, all_layers=True).spikes)
+    integer = layer_spikes(
+        run.network, run_integer(run.integer_network, frames, all_layers=True).spikes
+    )
     with torch.no_grad():
-        floating = list(SnnTorchNetwork(run.network, run.weights).eval().layer_outputs(torch.from_numpy(frames)))
+        floating = list(
+            SnnTorchNetwork(run.network, run.weights).eval().layer_outputs(torch.from_numpy(frames))
+        )
     return [
         {
             "name": layer.name,
@@ -71,6 +91,8 @@ def compare_layers(run: Run, data: Recordings) -> list[dict[str, Any]]:
 
 
 def _some_frames(run: Run, data: Recordings) -> Array:
-    neuron_steps = run.frames(data.batch.take([0])).shape[1] * sum(placed.neurons for placed in run.network.placed)
+    neuron_steps = run.frames(data.batch.take([0])).shape[1] * sum(
+        placed.neurons for placed in run.network.placed
+    )
     limit = min(MAX_SAMPLES, max(_MAX_NEURON_STEPS // neuron_steps, 1))
     return run.frames(data.batch.take(spread_out(len(data), limit)))

@@ -8,7 +8,8 @@ from typing import Any
 
 from stemnist_neuro.datasets.load import load_recordings
 from stemnist_neuro.datasets.recordings import Recordings
-from stemnist_neuro.datasets.splits import DEFAULT_SEED, Split, hold_out, make_split
+from stemnist_neuro.datasets.splits import Split, hold_out, make_split
+from stemnist_neuro.defaults import DEFAULT_SEED
 from stemnist_neuro.errors import require
 from stemnist_neuro.experiments.evaluation import score
 from stemnist_neuro.experiments.resources import measured_activity
@@ -32,7 +33,13 @@ class Parts:
     test: Recordings
 
 
-def divide(data: Any, split: Split | PathLike | None, seed: int, validation: float = 0.0, test_data: Any = None) -> Parts:
+def divide(
+    data: Any,
+    split: Split | PathLike | None,
+    seed: int,
+    validation: float = 0.0,
+    test_data: Any = None,
+) -> Parts:
     """Load and split ``data``. With ``test_data``, all of ``data`` is for training."""
     recordings = load_recordings(data)
     if test_data is None:
@@ -68,7 +75,7 @@ def train(
     data
         Anything that :func:`load_recordings` takes, such as a path or a Tonic dataset of events.
     model
-        A model's name, a :class:`Model`, or a :class:`Run` to train further. None picks by the sensor.
+        A name, a :class:`Model`, or a :class:`Run` to train further. None picks by the sensor.
     split, test_data
         See :func:`make_split`; or other data to test on, in which case ``data`` is not split.
     validation
@@ -86,14 +93,25 @@ def train(
     parts = data if isinstance(data, Parts) else divide(data, split, seed, validation, test_data)
     weights = None
     if isinstance(model, Run):
-        subsets = (part.with_classes(model.classes) for part in (parts.train, parts.validation, parts.test))
+        subsets = (
+            part.with_classes(model.classes) for part in (parts.train, parts.validation, parts.test)
+        )
         parts, weights = Parts(parts.split_name, *subsets), model.weights
     chosen = resolve_model(model, parts.train, reset)
-    chosen = replace(chosen, recipe=replace(chosen.recipe, **{k: v for k, v in recipe.items() if v is not None}))
+    chosen = replace(
+        chosen, recipe=replace(chosen.recipe, **{k: v for k, v in recipe.items() if v is not None})
+    )
 
     from stemnist_neuro.networks.training.trainer import Trainer, choose_engine
 
-    trainer = Trainer(chosen, parts.train, seed=seed, engine=choose_engine(engine, device), device=device, weights=weights)
+    trainer = Trainer(
+        chosen,
+        parts.train,
+        seed=seed,
+        engine=choose_engine(engine, device),
+        device=device,
+        weights=weights,
+    )
     _announce(chosen, parts, trainer.engine)
     epochs = chosen.recipe.epochs
     with progress_bar("Training", epochs, "epoch") as bar:
@@ -108,7 +126,15 @@ def train(
                 logger.info("Epoch %d of %d: %s", number, epochs, status)
 
     network, weights, grids = trainer.result()
-    run = Run(chosen.name, network, weights, parts.train.classes, chosen.transforms, parts.train.threshold, grids)
+    run = Run(
+        chosen.name,
+        network,
+        weights,
+        parts.train.classes,
+        chosen.transforms,
+        parts.train.threshold,
+        grids,
+    )
     run.training.update(
         data=parts.train.origin,
         sensor_size=parts.train.sensor_size,
@@ -121,19 +147,25 @@ def train(
         test_accuracy=score(run, parts.test, "float").accuracy,
         activity=measured_activity(run, parts.test) if grids else None,
         split={"name": parts.split_name}
-        | {name: getattr(parts, name).sample_ids.tolist() for name in ("train", "validation", "test")},
+        | {
+            name: getattr(parts, name).sample_ids.tolist()
+            for name in ("train", "validation", "test")
+        },
     )
     return run
 
 
-def resolve_model(model: str | Model | Run | None, data: Recordings, reset: Reset | None = None) -> Model:
+def resolve_model(
+    model: str | Model | Run | None, data: Recordings, reset: Reset | None = None
+) -> Model:
     """Return the :class:`Model` that :func:`train` would use."""
     if isinstance(model, Run):
         model = Model(model.model, model.network, tuple(model.transform.transforms))
     chosen = model if isinstance(model, Model) else build_model(model, data)
     require(
         chosen.network.outputs == len(data.classes),
-        f"the network has {chosen.network.outputs} outputs, and {data.origin} has {len(data.classes)} classes",
+        f"the network has {chosen.network.outputs} outputs, and {data.origin} has "
+        f"{len(data.classes)} classes",
     )
     return replace(chosen, network=chosen.network.with_reset(reset)) if reset else chosen
 
@@ -149,4 +181,6 @@ def _announce(model: Model, parts: Parts, engine: str) -> None:
         detail = f"on the {engine} engine with reset by subtraction, which Loihi cannot run"
     else:
         detail = f"on the {engine} engine with reset to zero, as on Loihi"
-    logger.info("Training %s (%s parameters) %s", model.name, f"{model.network.parameters:,}", detail)
+    logger.info(
+        "Training %s (%s parameters) %s", model.name, f"{model.network.parameters:,}", detail
+    )

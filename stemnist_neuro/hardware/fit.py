@@ -33,7 +33,7 @@ LOIHI_2 = Chip()
 
 @dataclass(frozen=True)
 class PopulationFit:
-    """One layer's or one max-pool's share. ``cores`` is None if no number of cores could hold it."""
+    """A layer's or a max-pool's share. ``cores`` is None if no number of cores would do."""
 
     name: str
     neurons: int
@@ -56,11 +56,15 @@ class Fit:
         """Why the network does not fit one chip, or None if it does."""
         for population in self.populations:
             if population.cores is None:
-                return f"layer {population.name}: one neuron's inputs exceed a core's memory; pool its input first"
+                return (
+                    f"layer {population.name}: one neuron's inputs exceed a core's memory; pool "
+                    "its input first"
+                )
         largest = max(self.populations, key=lambda population: population.cores or 0)
         if self.cores > self.chip.cores:
             return (
-                f"needs {self.cores} cores, and a chip has {self.chip.cores}; layer {largest.name} takes "
+                f"needs {self.cores} cores, and a chip has {self.chip.cores}; layer "
+                f"{largest.name} takes "
                 f"{largest.cores}, so give it fewer channels or a smaller input"
             )
         return None
@@ -72,7 +76,9 @@ class Fit:
 
 def estimate_fit(integer_network: IntegerNetwork, chip: Chip = LOIHI_2) -> Fit:
     """Count what each population needs, with convolutions unrolled and no core shared."""
-    return Fit(tuple(_fit_population(population, chip) for population in lower(integer_network)), chip)
+    return Fit(
+        tuple(_fit_population(population, chip) for population in lower(integer_network)), chip
+    )
 
 
 def measure_activity(integer_network: IntegerNetwork, frames: Array) -> dict[str, dict[str, float]]:
@@ -104,7 +110,9 @@ def _fan_out(weights: csr_matrix) -> Array:
 
 
 def _fit_population(population: Population, chip: Chip) -> PopulationFit:
-    matrices = [m for m in (population.weights, population.recurrent, population.drive) if m is not None]
+    matrices = [
+        m for m in (population.weights, population.recurrent, population.drive) if m is not None
+    ]
     fan_in = sum(np.diff(matrix.indptr) for matrix in matrices)
     synapses, inputs = int(np.sum(fan_in)), sum(matrix.shape[1] for matrix in matrices)
     # A synapse holds its weight and the index of its neuron within the core.
@@ -115,4 +123,10 @@ def _fit_population(population: Population, chip: Chip) -> PopulationFit:
     if room < np.max(fan_in) * synapse_bytes + chip.bytes_per_neuron:
         return PopulationFit(population.name, population.neurons, synapses, memory, None)
     cores = max(math.ceil(population.neurons / chip.neurons_per_core), math.ceil(memory / room))
-    return PopulationFit(population.name, population.neurons, synapses, memory + cores * inputs * chip.bytes_per_input, cores)
+    return PopulationFit(
+        population.name,
+        population.neurons,
+        synapses,
+        memory + cores * inputs * chip.bytes_per_input,
+        cores,
+    )

@@ -53,9 +53,16 @@ def lower(integer_network: IntegerNetwork) -> list[Population]:
     """
     network = integer_network.network
     populations, summing = [], None
-    for index, (placed, layer, wiring) in enumerate(zip(network.placed, integer_network.layers, wire(network), strict=True)):
+    for index, (placed, layer, wiring) in enumerate(
+        zip(network.placed, integer_network.layers, wire(network), strict=True)
+    ):
         neuron, source, packed = wiring.synapses()
-        weights = _matrix(layer.weight.take(wiring.weight_order)[packed], neuron, source, (placed.neurons, len(wiring.first_run) - 1))
+        weights = _matrix(
+            layer.weight.take(wiring.weight_order)[packed],
+            neuron,
+            source,
+            (placed.neurons, len(wiring.first_run) - 1),
+        )
         drive = np.resize(layer.drive, (placed.neurons, 1)).astype(np.int32)
         populations.append(
             Population(
@@ -69,7 +76,9 @@ def lower(integer_network: IntegerNetwork) -> list[Population]:
                 vth=layer.vth,
                 bias_mant=np.resize(layer.bias_mant, placed.neurons),
                 bias_exp=np.resize(layer.bias_exp, placed.neurons),
-                recurrent=csr_matrix(layer.recurrent.astype(np.int32)) if layer.recurrent.any() else None,
+                recurrent=csr_matrix(layer.recurrent.astype(np.int32))
+                if layer.recurrent.any()
+                else None,
                 drive=csr_matrix(drive) if drive.any() else None,
                 drive_exp=layer.drive_exp,
             )
@@ -78,7 +87,18 @@ def lower(integer_network: IntegerNetwork) -> list[Population]:
         if placed.pool and placed.pool.mode == "max":
             no_bias, forget = np.zeros(len(wiring.first_in_window), np.int32), DECAY_ONE - 1
             populations.append(
-                Population(f"{placed.name}_pool", index, True, 2 * _windows(wiring), 0, forget, forget, 1, no_bias, no_bias)
+                Population(
+                    f"{placed.name}_pool",
+                    index,
+                    True,
+                    2 * _windows(wiring),
+                    0,
+                    forget,
+                    forget,
+                    1,
+                    no_bias,
+                    no_bias,
+                )
             )
     return populations
 

@@ -144,13 +144,17 @@ class Placed:
         """The shape of each of the layer's arrays in :data:`Weights`."""
         layer, channels = self.layer, self.layer.channels
         taps = (self.input_shape[0], *self.kernel)
-        shapes = {"weight": (channels, *taps) if isinstance(layer, Conv) else (channels, math.prod(taps))}
+        shapes: dict[str, tuple[int, ...]] = {
+            "weight": (channels, *taps) if isinstance(layer, Conv) else (channels, math.prod(taps))
+        }
         if layer.bias:
             shapes["bias"] = (channels,)
         if self.recurrent:
             shapes["recurrent"] = (channels, channels)
         if layer.batch_norm:
-            shapes |= {f"norm.{n}": (channels,) for n in ("weight", "bias", "running_mean", "running_var")}
+            shapes |= {
+                f"norm.{n}": (channels,) for n in ("weight", "bias", "running_mean", "running_var")
+            }
         return {f"{layer.name}.{key}": shape for key, shape in shapes.items()}
 
 
@@ -188,7 +192,10 @@ class Network:
                 f"layer {layer.name}: channels, kernel, stride and pool size must be positive",
             )
             shape = placed[-1].output_shape
-            require(min(shape) >= 1, f"layer {layer.name}: its input {placed[-1].input_shape} is too small")
+            require(
+                min(shape) >= 1,
+                f"layer {layer.name}: its input {placed[-1].input_shape} is too small",
+            )
         return tuple(placed)
 
     @property
@@ -205,12 +212,16 @@ class Network:
 
     @property
     def parameters(self) -> int:
-        return sum(math.prod(shape) for key, shape in self.weight_shapes.items() if ".running_" not in key)
+        return sum(
+            math.prod(shape) for key, shape in self.weight_shapes.items() if ".running_" not in key
+        )
 
     def with_reset(self, reset: Reset) -> Network:
         """Return the same network with this reset in every spiking layer."""
         layers = [
-            replace(layer, neuron=replace(layer.neuron, reset=reset)) if isinstance(layer.neuron, LIF) else layer
+            replace(layer, neuron=replace(layer.neuron, reset=reset))
+            if isinstance(layer.neuron, LIF)
+            else layer
             for layer in self.layers
         ]
         return replace(self, layers=tuple(layers))
@@ -221,7 +232,10 @@ class Network:
         odd = sorted(set(shapes) ^ set(weights))
         require(not odd, f"the weights and the network disagree about {', '.join(odd)}")
         for key, shape in shapes.items():
-            require(weights[key].shape == shape, f"{key} has the shape {weights[key].shape}, not {shape}")
+            require(
+                weights[key].shape == shape,
+                f"{key} has the shape {weights[key].shape}, not {shape}",
+            )
             require(np.isfinite(weights[key]).all(), f"{key} holds NaN or inf")
 
     def check_frames(self, shape: tuple[int, ...]) -> None:
@@ -231,9 +245,7 @@ class Network:
             raise InputError(f"frames must be [samples, steps, {expected}], got {list(shape)}")
 
     def to_json(self) -> dict[str, Any]:
-        layers = [
-            _tagged(layer) | {"neuron": _tagged(layer.neuron)} for layer in self.layers
-        ]
+        layers = [_tagged(layer) | {"neuron": _tagged(layer.neuron)} for layer in self.layers]
         return {"input_shape": self.input_shape, "layers": layers}
 
     @classmethod
@@ -248,14 +260,19 @@ class Network:
 
 
 def fold_batch_norm(network: Network, weights: Weights) -> tuple[Network, Weights]:
-    """Return the equivalent network, at inference, with each batch norm merged into its synapses."""
+    """Merge each batch norm into its synapses. At inference the network is the same."""
     folded = {key: array for key, array in weights.items() if ".norm." not in key}
     for name in (layer.name for layer in network.layers if layer.batch_norm):
-        gain = weights[f"{name}.norm.weight"] / np.sqrt(weights[f"{name}.norm.running_var"] + BATCH_NORM_EPS)
+        gain = weights[f"{name}.norm.weight"] / np.sqrt(
+            weights[f"{name}.norm.running_var"] + BATCH_NORM_EPS
+        )
         centred = weights.get(f"{name}.bias", 0) - weights[f"{name}.norm.running_mean"]
         folded[f"{name}.weight"] = np.ascontiguousarray((weights[f"{name}.weight"].T * gain).T)
         folded[f"{name}.bias"] = centred * gain + weights[f"{name}.norm.bias"]
-    layers = [replace(layer, batch_norm=False, bias=layer.bias or layer.batch_norm) for layer in network.layers]
+    layers = [
+        replace(layer, batch_norm=False, bias=layer.bias or layer.batch_norm)
+        for layer in network.layers
+    ]
     return replace(network, layers=tuple(layers)), folded
 
 
@@ -285,7 +302,16 @@ def _check_layer(placed: Placed, *, is_last: bool, spiking: bool) -> None:
     if isinstance(neuron, Activation):
         check(neuron.function in ("relu", "identity"), "the function must be 'relu' or 'identity'")
     else:
-        check(0 <= neuron.beta <= 1 and 0 <= neuron.alpha <= 1, f"alpha and beta must be 0 to 1, got {neuron}")
+        check(
+            0 <= neuron.beta <= 1 and 0 <= neuron.alpha <= 1,
+            f"alpha and beta must be 0 to 1, got {neuron}",
+        )
     if isinstance(neuron, LIF):
-        check(0 < neuron.threshold < math.inf, f"the threshold must be positive, got {neuron.threshold}")
-        check(neuron.reset in ("zero", "subtract"), f"reset must be 'zero' or 'subtract', got {neuron.reset!r}")
+        check(
+            0 < neuron.threshold < math.inf,
+            f"the threshold must be positive, got {neuron.threshold}",
+        )
+        check(
+            neuron.reset in ("zero", "subtract"),
+            f"reset must be 'zero' or 'subtract', got {neuron.reset!r}",
+        )

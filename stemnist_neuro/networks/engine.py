@@ -79,7 +79,9 @@ class Engine:
         return EngineResponse(self.integer_network.network, *results)
 
 
-def run_integer(integer_network: IntegerNetwork, frames: Array, *, all_layers: bool = False) -> EngineResponse:
+def run_integer(
+    integer_network: IntegerNetwork, frames: Array, *, all_layers: bool = False
+) -> EngineResponse:
     """Run frames of [samples, steps, *input_shape] on every core. Each sample starts from rest."""
     integer_network.network.check_frames(np.shape(frames))
     threads = min(numba.config.NUMBA_NUM_THREADS, len(frames) // _MIN_SAMPLES_PER_THREAD or 1)
@@ -87,9 +89,16 @@ def run_integer(integer_network: IntegerNetwork, frames: Array, *, all_layers: b
     # Plain threads, because OpenMP's would hang a Lava process that is forked later.
     with ThreadPoolExecutor(threads) as workers:
         parts = list(
-            workers.map(lambda e, part: e.run(part, all_layers=all_layers), engines, np.array_split(frames, threads))
+            workers.map(
+                lambda e, part: e.run(part, all_layers=all_layers),
+                engines,
+                np.array_split(frames, threads),
+            )
         )
-    joined = (np.concatenate([getattr(p, name) for p in parts]) for name in ("spikes", "voltage", "spike_counts", "peaks"))
+    joined = (
+        np.concatenate([getattr(p, name) for p in parts])
+        for name in ("spikes", "voltage", "spike_counts", "peaks")
+    )
     return EngineResponse(integer_network.network, *joined)
 
 
@@ -101,7 +110,9 @@ def layer_spikes(network: Network, spikes: Array) -> list[tuple[Array, Array]]:
         pooled = fired
         if placed.pool:
             (channels, rows, columns), size = placed.output_shape, placed.pool.size
-            image = fired.reshape(-1, *placed.neuron_shape[1:], channels)[:, : rows * size, : columns * size]
+            image = fired.reshape(-1, *placed.neuron_shape[1:], channels)[
+                :, : rows * size, : columns * size
+            ]
             windows = image.reshape(-1, rows, size, columns, size, channels)
             reduce = np.max if placed.pool.mode == "max" else np.sum
             pooled = reduce(windows, axis=(2, 4)).reshape(*fired.shape[:2], -1)
@@ -151,7 +162,9 @@ def _stage(placed: Placed, layer: IntegerLayer, wiring: Wiring) -> _Stage:
         weights=layer.weight.take(wiring.weight_order).astype(np.int32),
         first_feedback_run=loop.first_run,
         feedback_runs=loop.runs,
-        feedback=layer.recurrent.take(loop.weight_order).astype(np.int32) if placed.recurrent else zeros(0),
+        feedback=layer.recurrent.take(loop.weight_order).astype(np.int32)
+        if placed.recurrent
+        else zeros(0),
         pooled_into=wiring.pooled_into,
         pool_mode=POOL_CODES[placed.pool.mode if placed.pool else None],
         weight_exp=int(layer.weight_exp),
@@ -171,7 +184,9 @@ def _stage(placed: Placed, layer: IntegerLayer, wiring: Wiring) -> _Stage:
     )
 
 
-def _allocate(integer_network: IntegerNetwork, samples: int, steps: int, *, all_layers: bool) -> tuple[Array, ...]:
+def _allocate(
+    integer_network: IntegerNetwork, samples: int, steps: int, *, all_layers: bool
+) -> tuple[Array, ...]:
     network = integer_network.network
     recorded = sum(placed.neurons for placed in network.placed) if all_layers else network.outputs
     return (
@@ -183,7 +198,13 @@ def _allocate(integer_network: IntegerNetwork, samples: int, steps: int, *, all_
 
 @kernel
 def _run(
-    stages: tuple[_Stage, ...], frames: Array, reset: bool, spikes: Array, voltage: Array, counts: Array, peaks: Array
+    stages: tuple[_Stage, ...],
+    frames: Array,
+    reset: bool,
+    spikes: Array,
+    voltage: Array,
+    counts: Array,
+    peaks: Array,
 ) -> None:
     all_layers = spikes.shape[2] > voltage.shape[1]
     for sample in range(len(frames)):
@@ -193,9 +214,13 @@ def _run(
             inputs, column = frames[sample, step], 0
             for index in range(len(stages)):
                 stage = stages[index]
-                deliver(inputs, stage.first_run, stage.runs, stage.weights, stage.sums, stage.active)
+                deliver(
+                    inputs, stage.first_run, stage.runs, stage.weights, stage.sums, stage.active
+                )
                 peaks[sample, index] = max(peaks[sample, index], _advance(stage))
-                counts[sample, index] += pool(stage.spikes, stage.pooled_into, stage.pool_mode, stage.outputs, stage.active)
+                counts[sample, index] += pool(
+                    stage.spikes, stage.pooled_into, stage.pool_mode, stage.outputs, stage.active
+                )
                 inputs = stage.outputs
                 if all_layers or index == len(stages) - 1:
                     copy(stage.spikes, spikes[sample, step, column : column + len(stage.spikes)])
@@ -204,22 +229,35 @@ def _run(
 
 
 @kernel
-def _advance(stage: _Stage) -> int:
+def _advance(stage: _Stage) -> np.int32:
     """One step of Lava's ``PyLifModelBitAcc``. Returns the largest magnitude that it met.
 
     The casts to int32 are the simulator's own width, and let sixteen neurons share an instruction.
     """
-    sums, current, voltage, spikes, bias = stage.sums, stage.current, stage.voltage, stage.spikes, stage.bias
+    sums, current, voltage, spikes, bias = (
+        stage.sums,
+        stage.current,
+        stage.voltage,
+        stage.spikes,
+        stage.bias,
+    )
     if len(stage.feedback) or stage.weight_exp or stage.is_driven:
         _add_other_inputs(stage)
-    current_kept, voltage_kept, threshold = stage.current_kept, stage.voltage_kept, np.int32(stage.threshold)
+    current_kept, voltage_kept, threshold = (
+        stage.current_kept,
+        stage.voltage_kept,
+        np.int32(stage.threshold),
+    )
     low, high = np.int32(0), np.int32(0)
     for i in range(len(voltage)):
         u = np.int32(sums[i] << INPUT_SHIFT)
         if current_kept:
             u = np.int32(u + _decay(current[i], current_kept))
         low, high = min(low, u), max(high, u)
-        u = np.int32(u - (2 * STATE_LIMIT if u > STATE_LIMIT else -2 * STATE_LIMIT if u <= -STATE_LIMIT else 0))
+        u = np.int32(
+            u
+            - (2 * STATE_LIMIT if u > STATE_LIMIT else -2 * STATE_LIMIT if u <= -STATE_LIMIT else 0)
+        )
         if current_kept:
             current[i] = u
         v = np.int32(_decay(voltage[i], voltage_kept) + u + bias[i])
@@ -236,7 +274,14 @@ def _add_other_inputs(stage: _Stage) -> None:
     """Scale the sums and add drive and feedback. Each of Lava's synapses rounds on its own."""
     sums, drive, looped = stage.sums, stage.drive, stage.looped
     if len(stage.feedback):
-        deliver(stage.spikes, stage.first_feedback_run, stage.feedback_runs, stage.feedback, looped, stage.active)
+        deliver(
+            stage.spikes,
+            stage.first_feedback_run,
+            stage.feedback_runs,
+            stage.feedback,
+            looped,
+            stage.active,
+        )
     left, right = max(stage.weight_exp, 0) & 31, max(-stage.weight_exp, 0) & 31
     for i in range(len(sums)):
         sums[i] = (sums[i] << left >> right) + (looped[i] << left >> right) + drive[i]
@@ -244,7 +289,7 @@ def _add_other_inputs(stage: _Stage) -> None:
 
 
 @kernel
-def _decay(state: int, kept: int) -> int:
+def _decay(state: np.int32, kept: int) -> np.int32:
     """``state * kept / 4096``, rounded toward zero, in two halves so that 32 bits are enough."""
     size = np.int32(abs(state))
     lower = np.int32(np.int32(size & (DECAY_ONE - 1)) * np.int32(kept)) >> DECAY_BITS

@@ -80,15 +80,20 @@ class IntegerNetwork:
                 ("vth", (), (0, MAX_VTH, 1)),
             ):
                 values = np.asarray(getattr(layer, field))
-                require(values.shape == shape, f"layer {name}: {field} has the shape {values.shape}, not {shape}")
                 require(
-                    values.dtype.kind == "i" and np.all((values >= low) & (values <= high) & (values % step == 0)),
-                    f"layer {name}: Loihi holds {field} as integers from {low} to {high} in steps of {step}; "
+                    values.shape == shape,
+                    f"layer {name}: {field} has the shape {values.shape}, not {shape}",
+                )
+                require(
+                    values.dtype.kind == "i"
+                    and np.all((values >= low) & (values <= high) & (values % step == 0)),
+                    f"layer {name}: Loihi holds {field} as integers from {low} to {high} in steps "
+                    f"of {step}; "
                     "use quantize() to choose a scale that fits",
                 )
 
     def flatten_frames(self, frames: Array) -> Array:
-        """Check frames of [samples, steps, *input_shape]; return them as int16 [samples, steps, inputs]."""
+        """Check [samples, steps, *input_shape], and return it as int16 [samples, steps, inputs]."""
         frames = np.asarray(frames)
         self.network.check_frames(frames.shape)
         return self.graded(frames).reshape(*frames.shape[:2], math.prod(self.network.input_shape))
@@ -101,7 +106,8 @@ class IntegerNetwork:
             graded = np.ascontiguousarray(values, np.int16)
         if not (graded == values).all():
             raise InputError(
-                f"layer {self.network.layers[0].name}: Loihi's input must be whole numbers from -32768 "
+                f"layer {self.network.layers[0].name}: Loihi's input must be whole numbers from "
+                "-32768 "
                 "to 32767; use count or binary frames, or scale and round the input"
             )
         return graded
@@ -113,7 +119,9 @@ class IntegerNetwork:
             for index, layer in enumerate(self.layers)
             for field in fields(layer)
         }
-        return arrays | {"network": np.frombuffer(json.dumps(self.network.to_json()).encode(), np.uint8)}
+        return arrays | {
+            "network": np.frombuffer(json.dumps(self.network.to_json()).encode(), np.uint8)
+        }
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Array]) -> IntegerNetwork:
@@ -162,7 +170,9 @@ class Response:
 
     def differs_from(self, other: Response) -> Array:
         """For each sample, whether any spike or final voltage is not the same."""
-        differs: Array = (self.spikes != other.spikes).any(axis=(1, 2)) | (self.voltage != other.voltage).any(axis=1)
+        differs: Array = (self.spikes != other.spikes).any(axis=(1, 2)) | (
+            self.voltage != other.voltage
+        ).any(axis=1)
         return differs
 
 

@@ -6,7 +6,16 @@ from typing import Literal
 
 from stemnist_neuro.datasets.recordings import Recordings
 from stemnist_neuro.errors import require
-from stemnist_neuro.networks.description import LIF, Activation, Conv, Dense, Network, Neuron, Pool, Shape
+from stemnist_neuro.networks.description import (
+    LIF,
+    Activation,
+    Conv,
+    Dense,
+    Network,
+    Neuron,
+    Pool,
+    Shape,
+)
 from stemnist_neuro.transforms import Augmentation, ToFixedFrames, Transform
 
 
@@ -50,7 +59,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Model:
-    """``transforms`` turn events into frames. ``augmentations`` come before them, in training only."""
+    """``transforms`` turn events into frames. In training, ``augmentations`` come first."""
 
     name: str
     network: Network
@@ -59,8 +68,10 @@ class Model:
     augmentations: tuple[Augmentation, ...] = ()
 
 
-def paper_network(neuron: Neuron = LIF(), input_shape: Shape = (2, 16, 16), classes: int = 35) -> Network:
-    """The STEMNIST paper's SNN or, with an :class:`Activation`, its CNN. Each has 6,507 parameters."""
+def paper_network(
+    neuron: Neuron = LIF(), input_shape: Shape = (2, 16, 16), classes: int = 35
+) -> Network:
+    """The STEMNIST paper's SNN or, with an :class:`Activation`, its CNN: 6,507 parameters."""
     readout = Activation("identity") if isinstance(neuron, Activation) else neuron
     return Network(
         input_shape,
@@ -74,7 +85,9 @@ def paper_network(neuron: Neuron = LIF(), input_shape: Shape = (2, 16, 16), clas
 
 def paper_snn(data: Recordings) -> Model:
     framing = ToFixedFrames(data.sensor_size, 20, data.duration_us)
-    return Model("paper-snn", paper_network(LIF(), framing.shape[1:], len(data.classes)), (framing,))
+    return Model(
+        "paper-snn", paper_network(LIF(), framing.shape[1:], len(data.classes)), (framing,)
+    )
 
 
 def paper_cnn(data: Recordings) -> Model:

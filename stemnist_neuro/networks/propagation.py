@@ -8,7 +8,13 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from stemnist_neuro.events import Array
-from stemnist_neuro.networks.simd import SCAN_LANES, multiply_add_1, multiply_add_8, multiply_add_16, nonzero_bits
+from stemnist_neuro.networks.simd import (
+    SCAN_LANES,
+    multiply_add_1,
+    multiply_add_8,
+    multiply_add_16,
+    nonzero_bits,
+)
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -21,7 +27,12 @@ def kernel(function: F) -> F:
 
     In return numba leaves out its reference counting, which costs more than a step's arithmetic.
     """
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", forceinline=True, _nrt=False)(function))
+    return cast(
+        F,
+        numba.njit(cache=True, nogil=True, error_model="numpy", forceinline=True, _nrt=False)(
+            function
+        ),
+    )
 
 
 def parallel_kernel(function: F) -> F:
@@ -54,7 +65,7 @@ def find_active(values: Array, active: Array) -> int:
 
 
 @kernel
-def add_scaled(target: Array, at: int, source: Array, start: int, length: int, factor: float) -> None:
+def add_scaled(target: Array, at: int, source: Array, start: int, length: int, factor: Any) -> None:
     """``target[at:at + length] += factor * source[start:start + length]``."""
     done = 0
     while done + 16 <= length:
@@ -69,7 +80,9 @@ def add_scaled(target: Array, at: int, source: Array, start: int, length: int, f
 
 
 @kernel
-def deliver(inputs: Array, first_run: Array, runs: Array, weights: Array, currents: Array, active: Array) -> None:
+def deliver(
+    inputs: Array, first_run: Array, runs: Array, weights: Array, currents: Array, active: Array
+) -> None:
     """Add each non-zero input, times its packed weights, to the currents that it reaches."""
     for event in range(find_active(inputs, active)):
         source = active[event]
@@ -79,7 +92,7 @@ def deliver(inputs: Array, first_run: Array, runs: Array, weights: Array, curren
 
 @kernel
 def pool(spikes: Array, pooled_into: Array, mode: int, outputs: Array, active: Array) -> int:
-    """Pool one step's spikes into ``outputs``. Return their number, with the neurons in ``active``."""
+    """Pool a step's spikes into ``outputs``. Return how many, with the neurons in ``active``."""
     count = find_active(spikes, active)
     for output in range(len(outputs)):
         outputs[output] = 0

@@ -10,7 +10,15 @@ import numpy as np
 
 from stemnist_neuro.errors import InputError, require
 from stemnist_neuro.events import Array
-from stemnist_neuro.networks.description import LIF, Activation, Integrator, Layer, Network, Weights, fold_batch_norm
+from stemnist_neuro.networks.description import (
+    LIF,
+    Activation,
+    Integrator,
+    Layer,
+    Network,
+    Weights,
+    fold_batch_norm,
+)
 from stemnist_neuro.networks.engine import run_integer
 from stemnist_neuro.networks.integer import (
     DECAY_ONE,
@@ -54,24 +62,35 @@ def why_not_deployable(network: Network) -> str | None:
     """What Loihi cannot do in this network, with the layer and the cure; None if it can run."""
     for layer in network.layers:
         if isinstance(layer.neuron, Activation):
-            return f"layer {layer.name}: Loihi runs spiking neurons, not {layer.neuron.function}; use a spiking model"
+            return (
+                f"layer {layer.name}: Loihi runs spiking neurons, not {layer.neuron.function}; "
+                "use a spiking model"
+            )
         if isinstance(layer.neuron, LIF) and layer.neuron.reset != "zero":
             return (
-                f"layer {layer.name}: Loihi resets to zero, not by subtraction, which would change its "
+                f"layer {layer.name}: Loihi resets to zero, not by subtraction, which would "
+                "change its "
                 "spikes; train it with reset to zero (--reset zero)"
             )
     return None
 
 
-def quantize_network(network: Network, weights: Weights, grids: tuple[Grid, ...] | None = None) -> IntegerNetwork:
+def quantize_network(
+    network: Network, weights: Weights, grids: tuple[Grid, ...] | None = None
+) -> IntegerNetwork:
     """Round a network onto ``grids``, or onto the finest ones that hold its weights."""
     network, weights = _prepare(network, weights)
     grids = grids or choose_grids(network, weights)
-    layers = (_quantize_layer(layer, weights, grid) for layer, grid in zip(network.layers, grids, strict=True))
+    layers = (
+        _quantize_layer(layer, weights, grid)
+        for layer, grid in zip(network.layers, grids, strict=True)
+    )
     return IntegerNetwork(network, tuple(layers))
 
 
-def choose_grids(network: Network, weights: Weights, frames: Array | None = None) -> tuple[Grid, ...]:
+def choose_grids(
+    network: Network, weights: Weights, frames: Array | None = None
+) -> tuple[Grid, ...]:
     """Return the finest grids that clip no weight and, on ``frames``, overflow no state."""
     network, weights = _prepare(network, weights)
     grids = [_grid(layer, weights, _largest_scale(layer, weights)) for layer in network.layers]
@@ -98,7 +117,10 @@ def round_decays(network: Network) -> Network:
 def _decays(layer: Layer) -> tuple[int, int]:
     """Lava's du and dv. They have 12 bits, so alpha = 1 and beta = 0 land one 4096th away."""
     neuron = cast(LIF | Integrator, layer.neuron)
-    du, dv = DECAY_ONE - 1 - round(neuron.alpha * DECAY_ONE), DECAY_ONE - round(neuron.beta * DECAY_ONE)
+    du, dv = (
+        DECAY_ONE - 1 - round(neuron.alpha * DECAY_ONE),
+        DECAY_ONE - round(neuron.beta * DECAY_ONE),
+    )
     return max(du, 0), min(dv, DECAY_ONE - 1)
 
 
@@ -128,7 +150,9 @@ def _grid(layer: Layer, weights: Weights, scale: float) -> Grid:
     if isinstance(layer.neuron, LIF):
         # Weights and threshold share the scale; a whole-number threshold then has no error.
         scale = math.floor(scale * layer.neuron.threshold) / layer.neuron.threshold
-    exponent = _exponent(_largest(weights, layer, "weight", "recurrent") * scale, MAX_WEIGHT, MIN_WEIGHT_EXP)
+    exponent = _exponent(
+        _largest(weights, layer, "weight", "recurrent") * scale, MAX_WEIGHT, MIN_WEIGHT_EXP
+    )
     require(
         scale > 0 and exponent <= MAX_WEIGHT_EXP,
         f"layer {layer.name}: its weights, bias or voltages are too large beside its threshold for "
@@ -144,7 +168,9 @@ def _exponent(largest: float, limit: int, lowest: int) -> int:
 
 def _quantize_layer(layer: Layer, weights: Weights, grid: Grid) -> IntegerLayer:
     neuron = layer.neuron
-    bias = weights.get(f"{layer.name}.bias", np.zeros(layer.channels)).astype(np.float64) * grid.scale
+    bias = (
+        weights.get(f"{layer.name}.bias", np.zeros(layer.channels)).astype(np.float64) * grid.scale
+    )
     du, dv = _decays(layer)
     drive, direct = (bias, 0 * bias) if du < DECAY_ONE - 1 else (0 * bias, bias * 2**INPUT_SHIFT)
     drive_exp = _exponent(np.abs(drive).max(), MAX_WEIGHT, lowest=-1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import platform
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from importlib import metadata
 from pathlib import Path
@@ -14,15 +14,16 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file, save
 
+from stemnist_neuro.datasets.recordings import Recordings
 from stemnist_neuro.datasets.source import blame
 from stemnist_neuro.errors import require
 from stemnist_neuro.events import Array, EventBatch
 from stemnist_neuro.files import PathLike, new_folder
 from stemnist_neuro.networks.description import Network, Weights
-from stemnist_neuro.networks.inputs import to_input
+from stemnist_neuro.networks.inputs import calibration_frames, to_input
 from stemnist_neuro.networks.integer import IntegerNetwork
-from stemnist_neuro.networks.quantization import Grid, quantize_network
-from stemnist_neuro.transforms import Compose, Transform
+from stemnist_neuro.networks.quantization import Grid, choose_grids, quantize_network, why_not_deployable
+from stemnist_neuro.transforms import Compose, ToFixedFrames, Transform
 
 FORMAT_VERSION = 1
 DESCRIPTION_FILE, WEIGHTS_FILE, REPORT_FILE = "run.json", "weights.safetensors", "report.html"
@@ -49,7 +50,9 @@ class Run:
     threshold
         The rule that the training data's raw pressure was encoded with, if one was chosen.
     grids
-        Each layer's number format on Loihi. None if the network was not calibrated.
+        Each layer's number format on Loihi. None if the network cannot be deployed.
+    dt_s
+        The seconds per step of the NIR graph that it came from, if any.
     training
         The data, split, seed, recipe and history as plain JSON; empty for an import.
     """
@@ -61,6 +64,7 @@ class Run:
     transforms: tuple[Transform, ...] = ()
     threshold: str = ""
     grids: tuple[Grid, ...] | None = None
+    dt_s: float | None = None
     training: dict[str, Any] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=library_versions)
 
@@ -72,12 +76,18 @@ class Run:
         )
 
     def __repr__(self) -> str:
-        return f"Run({self.model}: {self.network.parameters:,} parameters, {len(self.classes)} classes)"
+        return (
+            f"Run({self.model}: {self.network.parameters:,} parameters, {len(self.classes)} "
+            "classes)"
+        )
 
     @property
     def transform(self) -> Compose:
         """The transforms as one, for a Tonic dataset or an ``EventPlayer``."""
-        require(self.transforms, "this run does not say how events become its input; import it with --data and --steps")
+        require(
+            self.transforms,
+            "this run does not say how events become its input; import it with --data and --steps",
+        )
         return Compose(self.transforms)
 
     @cached_property
@@ -98,6 +108,7 @@ class Run:
             "transforms": [transform.to_json() for transform in self.transforms],
             "threshold": self.threshold,
             "grids": self.grids and [asdict(grid) for grid in self.grids],
+            "dt_s": self.dt_s,
             "versions": self.versions,
             "training": self.training,
         }
@@ -106,7 +117,8 @@ class Run:
     def from_json(cls, stored: dict[str, Any], weights: Weights) -> Run:
         require(
             stored["format_version"] == FORMAT_VERSION,
-            f"has format version {stored['format_version']}, and this release reads {FORMAT_VERSION}; "
+            f"has format version {stored['format_version']}, and this release reads "
+            f"{FORMAT_VERSION}; "
             "upgrade stemnist-neuro",
         )
         return cls(
@@ -117,6 +129,7 @@ class Run:
             tuple(map(Transform.from_json, stored["transforms"])),
             stored["threshold"],
             stored["grids"] and tuple(Grid(**grid) for grid in stored["grids"]),
+            stored["dt_s"],
             stored["training"],
             stored["versions"],
         )
@@ -124,7 +137,9 @@ class Run:
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write the run folder. It appears whole or not at all."""
         with new_folder(folder, overwrite=overwrite) as scratch:
-            (scratch / DESCRIPTION_FILE).write_text(json.dumps(self.to_json(), indent=1), encoding="utf-8")
+            (scratch / DESCRIPTION_FILE).write_text(
+                json.dumps(self.to_json(), indent=1), encoding="utf-8"
+            )
             arrays = {key: np.ascontiguousarray(array) for key, array in self.weights.items()}
             (scratch / WEIGHTS_FILE).write_bytes(save(arrays))
         # A report left by the run that this one replaces would describe other weights.
@@ -134,11 +149,27 @@ class Run:
     def load(cls, folder: PathLike) -> Run:
         folder = Path(folder)
         require(folder.exists(), f"{folder}: no such run folder")
-        require((folder / DESCRIPTION_FILE).is_file(), f"{folder}: not a run folder, as it has no {DESCRIPTION_FILE}")
+        require(
+            (folder / DESCRIPTION_FILE).is_file(),
+            f"{folder}: not a run folder, as it has no {DESCRIPTION_FILE}",
+        )
         with blame(folder / WEIGHTS_FILE, "safetensors"):
             weights = load_file(folder / WEIGHTS_FILE)
         with blame(folder / DESCRIPTION_FILE, "a run's description"):
-            return cls.from_json(json.loads((folder / DESCRIPTION_FILE).read_text(encoding="utf-8-sig")), weights)
+            return cls.from_json(
+                json.loads((folder / DESCRIPTION_FILE).read_text(encoding="utf-8-sig")), weights
+            )
+
+
+def foreign_run(model: str, network: Network, weights: Weights, data: Recordings | None = None, steps: int | None = None) -> Run:
+    """Wrap a network from another tool. With ``data``, its input is event counts in ``steps`` frames."""
+    run = Run(model, network, weights, tuple(map(str, range(network.outputs))))
+    frames = None
+    if data is not None and steps is not None:
+        framing = ToFixedFrames(data.sensor_size, steps, data.duration_us)
+        run = replace(run, classes=data.classes, transforms=(framing,), threshold=data.threshold)
+        frames = calibration_frames(network, run.transforms, data.batch)
+    return run if why_not_deployable(network) else replace(run, grids=choose_grids(network, weights, frames))
 
 
 def quantize(run: Run | PathLike) -> IntegerNetwork:

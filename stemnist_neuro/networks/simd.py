@@ -13,7 +13,9 @@ from numba.extending import intrinsic
 SCAN_LANES = 32
 
 
-def _vector_pointer(context: Any, builder: Any, array_type: Any, array: Any, start: Any, lanes: int) -> tuple[Any, Any]:
+def _vector_pointer(
+    context: Any, builder: Any, array_type: Any, array: Any, start: Any, lanes: int
+) -> tuple[Any, Any]:
     data = context.make_array(array_type)(context, builder, array).data
     vector = ir.VectorType(context.get_data_type(array_type.dtype), lanes)
     return builder.bitcast(builder.gep(data, [start]), vector.as_pointer()), vector
@@ -30,7 +32,9 @@ def _multiply_add(lanes: int) -> Any:
             sums, vector = _vector_pointer(context, builder, target, args[0], args[1], lanes)
             terms, _ = _vector_pointer(context, builder, source, args[2], args[3], lanes)
             first_lane = builder.insert_element(vector(ir.Undefined), args[4], ir.IntType(32)(0))
-            factors = builder.shuffle_vector(first_lane, first_lane, ir.VectorType(ir.IntType(32), lanes)(None))
+            factors = builder.shuffle_vector(
+                first_lane, first_lane, ir.VectorType(ir.IntType(32), lanes)(None)
+            )
             is_float = isinstance(target.dtype, types.Float)
             multiply, add = (builder.fmul, builder.fadd) if is_float else (builder.mul, builder.add)
             product = multiply(factors, builder.load(terms, align=1))
@@ -52,7 +56,9 @@ def nonzero_bits(_: Any, values: Any, start: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer, vector = _vector_pointer(context, builder, values, args[0], args[1], SCAN_LANES)
-        compare = builder.fcmp_unordered if isinstance(values.dtype, types.Float) else builder.icmp_signed
+        compare = (
+            builder.fcmp_unordered if isinstance(values.dtype, types.Float) else builder.icmp_signed
+        )
         found = compare("!=", builder.load(pointer, align=1), vector(None))
         return builder.zext(builder.bitcast(found, ir.IntType(SCAN_LANES)), ir.IntType(64))
 

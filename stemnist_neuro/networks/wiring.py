@@ -44,13 +44,19 @@ class Wiring(NamedTuple):
         neuron, weight, length = self.runs.astype(np.int64).T
         source = np.repeat(np.arange(len(self.first_run) - 1), np.diff(self.first_run))
         within = np.arange(length.sum()) - np.repeat(np.cumsum(length) - length, length)
-        return np.repeat(neuron, length) + within, np.repeat(source, length), np.repeat(weight, length) + within
+        return (
+            np.repeat(neuron, length) + within,
+            np.repeat(source, length),
+            np.repeat(weight, length) + within,
+        )
 
 
 @lru_cache(maxsize=16)
 def wire(network: Network) -> tuple[Wiring, ...]:
     """Tables for each layer. The first takes frames as they come: (channel, row, column)."""
-    return tuple(_wire_layer(placed, channels_first=placed is network.placed[0]) for placed in network.placed)
+    return tuple(
+        _wire_layer(placed, channels_first=placed is network.placed[0]) for placed in network.placed
+    )
 
 
 def wire_recurrence(placed: Placed) -> Wiring:
@@ -68,7 +74,9 @@ def _wire_layer(placed: Placed, *, channels_first: bool) -> Wiring:
     taps = np.arange(kernel_columns)
     tap_order = np.lexsort((-taps, taps % stride))
     flat = np.arange(channels * in_channels * kernel_rows * kernel_columns)
-    weight_order = flat.reshape(channels, in_channels, *placed.kernel).transpose(1, 2, 3, 0)[:, :, tap_order]
+    weight_order = flat.reshape(channels, in_channels, *placed.kernel).transpose(1, 2, 3, 0)[
+        :, :, tap_order
+    ]
 
     inputs = np.indices(placed.input_shape)
     channel, y, x = (inputs if channels_first else inputs.transpose(0, 2, 3, 1)).reshape(3, -1, 1)
@@ -79,16 +87,25 @@ def _wire_layer(placed: Placed, *, channels_first: bool) -> Wiring:
     tap_row = y + placed.padding - row * stride
     tap = np.argsort(tap_order)[np.clip(x + placed.padding - left * stride, 0, kernel_columns - 1)]
     columns_of_runs = np.broadcast_arrays(
-        row * columns + left, (channel * kernel_rows + tap_row) * kernel_columns + tap, right - left + 1
+        row * columns + left,
+        (channel * kernel_rows + tap_row) * kernel_columns + tap,
+        right - left + 1,
     )
     runs = np.stack(columns_of_runs, axis=-1)[reached] * channels
     first_run = np.concatenate([[0], np.cumsum(reached.sum(axis=1))])
-    return Wiring(first_run.astype(np.uint32), runs.astype(np.uint32), weight_order.ravel(), *_wire_pool(placed))
+    return Wiring(
+        first_run.astype(np.uint32),
+        runs.astype(np.uint32),
+        weight_order.ravel(),
+        *_wire_pool(placed),
+    )
 
 
 def _reach(position: Array, kernel: int, stride: int, size: int) -> tuple[Array, Array]:
     """The first and the last output along one axis whose window holds a padded input position."""
-    return np.maximum((position - kernel) // stride + 1, 0), np.minimum(position // stride, size - 1)
+    return np.maximum((position - kernel) // stride + 1, 0), np.minimum(
+        position // stride, size - 1
+    )
 
 
 def _wire_pool(placed: Placed) -> tuple[Array, Array]:
@@ -99,4 +116,6 @@ def _wire_pool(placed: Placed) -> tuple[Array, Array]:
     pooled_into = np.full((rows, columns, channels), -1, np.int32)
     pooled_into[: out_rows * size, : out_columns * size] = outputs.repeat(size, 0).repeat(size, 1)
     neurons = np.arange(placed.neurons, dtype=np.uint32).reshape(rows, columns, channels)
-    return pooled_into.ravel(), neurons[: out_rows * size : size, : out_columns * size : size].ravel()
+    return pooled_into.ravel(), neurons[
+        : out_rows * size : size, : out_columns * size : size
+    ].ravel()

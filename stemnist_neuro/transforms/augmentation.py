@@ -33,7 +33,7 @@ class Augmentation(Transform):
         stream = worker.seed + 1 if worker else 0
         if stream not in self._streams:
             # The class name keeps two kinds of augmentation with one seed independent.
-            entropy = [self.seed, stream, *type(self).__name__.encode()]
+            entropy = [self.seed or 0, stream, *type(self).__name__.encode()]
             self._streams[stream] = np.random.default_rng(None if self.seed is None else entropy)
         return self.perturb(batch, self._streams[stream])
 
@@ -95,7 +95,9 @@ class RandomTimeWarp(Augmentation):
         new_first = first + (span - new_span) / 2 + later * self.shift_us
         new_first = np.clip(new_first, 0, self.duration_us - 1 - new_span)
         phase **= batch.spread(np.exp(bent * self.bend))
-        return batch.with_fields(t=np.rint(batch.spread(new_first) + phase * batch.spread(new_span)))
+        return batch.with_fields(
+            t=np.rint(batch.spread(new_first) + phase * batch.spread(new_span))
+        )
 
 
 @dataclass
@@ -143,8 +145,12 @@ class RandomNoise(Augmentation):
     def perturb(self, batch: EventBatch, rng: np.random.Generator) -> EventBatch:
         added = rng.poisson(self.mean_events, len(batch))
         columns, rows, polarities = self.sensor_size
-        x, y, t, p = rng.integers([columns, rows, self.duration_us, polarities], size=(added.sum(), 4)).T
+        x, y, t, p = rng.integers(
+            [columns, rows, self.duration_us, polarities], size=(added.sum(), 4)
+        ).T
         if polarities == 1:
             p += batch.events["p"].max(initial=0)
-        events = np.insert(batch.events, np.repeat(batch.offsets[1:], added), make_events(x, y, t, p))
+        events = np.insert(
+            batch.events, np.repeat(batch.offsets[1:], added), make_events(x, y, t, p)
+        )
         return EventBatch.from_counts(events, batch.counts + added).in_time_order()

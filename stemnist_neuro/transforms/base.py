@@ -38,7 +38,7 @@ class Transform:
     def from_json(stored: dict[str, Any]) -> Transform:
         """Rebuild a transform from :meth:`to_json`."""
         settings = {key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()}
-        name = settings.pop("type")
+        name = str(settings.pop("type"))
         require(name in Transform._by_name, f"the transform {name!r} is unknown; import its class")
         return Transform._by_name[name](**settings)
 

@@ -84,7 +84,7 @@ class ToBinaryFrames(Framing):
 
 @dataclass(frozen=True)
 class ToHeldFrames(Framing):
-    """The whole recording as one image, held for ``steps``: [steps, bins * polarities, rows, columns].
+    """A recording as one image, held still: [steps, bins * polarities, rows, columns].
 
     A cell is ``gain * sqrt(count)``, rounded, so a network can take it as a graded spike. The root
     evens out light and heavy touches.
@@ -95,13 +95,22 @@ class ToHeldFrames(Framing):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(self.steps >= 1 and 0 < self.gain <= 10, f"steps must be positive and gain 0 to 10, got {self}")
+        require(
+            self.steps >= 1 and 0 < self.gain <= 10,
+            f"steps must be positive and gain 0 to 10, got {self}",
+        )
 
     def apply(self, batch: EventBatch) -> Array:
         counts = self.count(batch)
-        levels = np.rint(self.gain * np.sqrt(np.arange(int(counts.max(initial=0)) + 1))).astype(counts.dtype)
+        levels = np.rint(self.gain * np.sqrt(np.arange(int(counts.max(initial=0)) + 1))).astype(
+            counts.dtype
+        )
         bins, polarities, rows, columns = self.shape
-        return levels[counts].reshape(len(batch), 1, bins * polarities, rows, columns).repeat(self.steps, axis=1)
+        return (
+            levels[counts]
+            .reshape(len(batch), 1, bins * polarities, rows, columns)
+            .repeat(self.steps, axis=1)
+        )
 
 
 @dataclass(frozen=True)

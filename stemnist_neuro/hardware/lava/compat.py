@@ -26,7 +26,10 @@ def why_no_lava() -> str | None:
     if _has_module("lava.magma"):
         return None
     if sys.version_info >= (3, 13):
-        return "Lava does not support Python 3.13; in a clone, use `uv run --python 3.12 stemnist-neuro`"
+        return (
+            "Lava does not support Python 3.13; in a clone, use `uv run --python 3.12 "
+            "stemnist-neuro`"
+        )
     return (
         "Lava is not installed, and pip refuses it after Python 3.10; in a clone, use "
         "`uv run stemnist-neuro` or `uv pip install '.[lava]'`"
@@ -35,12 +38,16 @@ def why_no_lava() -> str | None:
 
 def why_no_loihi() -> str | None:
     """What a run on a chip lacks here; None if Intel's extension is installed."""
-    missing = [f"{module} ({role})" for module, role in LOIHI_MODULES.items() if not _has_module(module)]
+    missing = [
+        f"{module} ({role})" for module, role in LOIHI_MODULES.items() if not _has_module(module)
+    ]
     if not missing:
         return None
     return why_no_lava() or (
-        f"Intel's Lava extension for Loihi is not installed: {', '.join(missing)} are missing. Intel "
-        "gives it, with access to a chip, to members of its Neuromorphic Research Community (INRC). "
+        f"Intel's Lava extension for Loihi is not installed: {', '.join(missing)} are missing. "
+        "Intel "
+        "gives it, with access to a chip, to members of its Neuromorphic Research Community "
+        "(INRC). "
         "The backend 'lava' simulates the same graph"
     )
 
@@ -51,12 +58,17 @@ def import_lava() -> None:
         raise UnavailableError(reason)
     # Lava sets the start method on import, which fails once tqdm or a DataLoader has made a lock.
     forced = partial(multiprocessing.set_start_method, force=True)
-    with patch("dataclasses.dataclass", _hashable_encoder), patch("multiprocessing.set_start_method", forced):
+    with (
+        patch("dataclasses.dataclass", _hashable_encoder),
+        patch("multiprocessing.set_start_method", forced),
+    ):
         importlib.import_module("lava.magma.compiler.var_model")
         importlib.import_module("lava.magma.runtime.message_infrastructure.multiprocessing")
 
 
-def _hashable_encoder(cls: Any = None, /, *, _dataclass: Any = dataclasses.dataclass, **options: Any) -> Any:
+def _hashable_encoder(
+    cls: Any = None, /, *, _dataclass: Any = dataclasses.dataclass, **options: Any
+) -> Any:
     """Python 3.11 refuses an unhashable field default, and Lava uses a ``ByteEncoder`` as one."""
     if getattr(cls, "__name__", None) == "ByteEncoder":
         options["unsafe_hash"] = True

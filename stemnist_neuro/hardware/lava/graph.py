@@ -97,7 +97,10 @@ class StockGraph:
                 if synapses is not None:
                     synapses.a_buff.set(np.zeros(synapses.a_buff.shape, np.int32))
                     continue
-                yield np.hstack([rows[: self.steps] for rows in received.values()]), self.last.v.get()
+                yield (
+                    np.hstack([rows[: self.steps] for rows in received.values()]),
+                    self.last.v.get(),
+                )
                 for rows in received.values():
                     del rows[: self.steps]
         stepper.stop()
@@ -107,7 +110,7 @@ class StockGraph:
 
         A reset clears the neurons but not the spikes in flight, which would reach the next sample.
         """
-        schedule = defaultdict(list)
+        schedule: dict[int, list[Any]] = defaultdict(list)
         for start in range(0, self.samples * self.period, self.period):
             schedule[start + len(self.populations) + self.steps].append(None)
             for depth, synapses in self.feedback.items():
@@ -130,17 +133,33 @@ class StockGraph:
         )
 
         def connect(source: Any, weights: csr_matrix, exponent: int, bits: int) -> Any:
-            synapses = Sparse(weights=weights, weight_exp=exponent, sign_mode=SignMode.MIXED, num_message_bits=bits)
+            synapses = Sparse(
+                weights=weights,
+                weight_exp=exponent,
+                sign_mode=SignMode.MIXED,
+                num_message_bits=bits,
+            )
             source.connect(synapses.s_in)
             synapses.a_out.connect(neurons.a_in)
             return self._add(synapses)
 
-        connect(port, population.weights, population.weight_exp, INPUT_BITS if depth == 1 else hidden_bits)
+        connect(
+            port,
+            population.weights,
+            population.weight_exp,
+            INPUT_BITS if depth == 1 else hidden_bits,
+        )
         if population.recurrent is not None:
-            self.feedback[depth] = connect(neurons.s_out, population.recurrent, population.weight_exp, hidden_bits)
+            self.feedback[depth] = connect(
+                neurons.s_out, population.recurrent, population.weight_exp, hidden_bits
+            )
         if population.drive is not None:
-            always_firing = LIF(shape=(1,), du=DECAY_ONE - 1, dv=0, vth=1, bias_mant=2 << INPUT_SHIFT)
-            connect(self._add(always_firing).s_out, population.drive, population.drive_exp, hidden_bits)
+            always_firing = LIF(
+                shape=(1,), du=DECAY_ONE - 1, dv=0, vth=1, bias_mant=2 << INPUT_SHIFT
+            )
+            connect(
+                self._add(always_firing).s_out, population.drive, population.drive_exp, hidden_bits
+            )
         return neurons
 
     def _through(self, port: Any, adapter: Any) -> Any:

@@ -16,8 +16,14 @@ _FUSED_SAMPLES_PER_RUN = 32
 
 def stock(arguments: Message) -> Iterator[Message]:
     """Stock processes in the bit-accurate simulator."""
-    graph = StockGraph(IntegerNetwork.from_arrays(arguments), arguments["frames"], all_layers=bool(arguments["all_layers"]))
-    return _one_by_one(graph.stream(Stepper.simulate(graph.models(), lockstep=bool(arguments["lockstep"]))))
+    graph = StockGraph(
+        IntegerNetwork.from_arrays(arguments),
+        arguments["frames"],
+        all_layers=bool(arguments["all_layers"]),
+    )
+    return _one_by_one(
+        graph.stream(Stepper.simulate(graph.models(), lockstep=bool(arguments["lockstep"])))
+    )
 
 
 def loihi(arguments: Message) -> Iterator[Message]:
@@ -49,9 +55,15 @@ def fused(arguments: Message) -> Iterator[Message]:
     steps = frames.shape[1]
     process: Any
     if arguments["stepwise"]:
-        process, model = processes.FusedNetwork(network=network, reset_interval=steps), processes.FusedNetworkModel
+        process, model = (
+            processes.FusedNetwork(network=network, reset_interval=steps),
+            processes.FusedNetworkModel,
+        )
     else:
-        process, model = processes.FusedSampleNetwork(network=network, steps=steps), processes.FusedSampleNetworkModel
+        process, model = (
+            processes.FusedSampleNetwork(network=network, steps=steps),
+            processes.FusedSampleNetworkModel,
+        )
     outputs = process.s_out, process.v_out
     for port in (process.s_in, *outputs):
         port.flag_external_pipe(_FUSED_SAMPLES_PER_RUN * (steps if arguments["stepwise"] else 1))
@@ -64,7 +76,10 @@ def fused(arguments: Message) -> Iterator[Message]:
             process.s_in.external_pipe_csp_send_port.send(one_step)
         stepper.advance(len(inputs))
         spikes, voltages = (
-            np.reshape([port.external_pipe_csp_recv_port.recv() for _ in inputs], (len(samples), -1, port.shape[-1]))
+            np.reshape(
+                [port.external_pipe_csp_recv_port.recv() for _ in inputs],
+                (len(samples), -1, port.shape[-1]),
+            )
             for port in outputs
         )
         yield _message(spikes, voltages[:, -1])

@@ -23,7 +23,9 @@ MAX_VALUES_PER_RUNTIME = 2**27
 
 def check_available(backend: str) -> None:
     """Raise :class:`UnavailableError`, with the cure, if this backend cannot run here."""
-    require(backend in _JOBS, f"the Lava backend must be one of {', '.join(_JOBS)}, got {backend!r}")
+    require(
+        backend in _JOBS, f"the Lava backend must be one of {', '.join(_JOBS)}, got {backend!r}"
+    )
     if reason := why_no_lava() or (why_no_loihi() if backend == "loihi" else None):
         raise UnavailableError(reason)
 
@@ -52,17 +54,32 @@ def run_lava(
         Make the simulator wait for every process after each step. The spikes are the same.
     """
     results = []
-    messages = stream_lava(integer_network, frames, backend, stepwise=stepwise, all_layers=all_layers, lockstep=lockstep)
+    messages = stream_lava(
+        integer_network,
+        frames,
+        backend,
+        stepwise=stepwise,
+        all_layers=all_layers,
+        lockstep=lockstep,
+    )
     with closing(messages), progress_bar(f"Running on {backend}", len(frames), "sample") as bar:
         for message in messages:
             results.append(message)
             bar.update(len(message["spikes"]))
-    spikes, voltage = (np.concatenate([result[key] for result in results]) for key in ("spikes", "voltage"))
+    spikes, voltage = (
+        np.concatenate([result[key] for result in results]) for key in ("spikes", "voltage")
+    )
     return Response(integer_network.network, spikes, voltage)
 
 
 def stream_lava(
-    integer_network: IntegerNetwork, frames: Array, backend: LavaBackend, *, stepwise: bool = False, all_layers: bool = False, lockstep: bool = False
+    integer_network: IntegerNetwork,
+    frames: Array,
+    backend: LavaBackend,
+    *,
+    stepwise: bool = False,
+    all_layers: bool = False,
+    lockstep: bool = False,
 ) -> Generator[Message, None, None]:
     """Yield the ``spikes`` and ``voltage`` of a few samples at a time, as Lava finishes them."""
     check_available(backend)

@@ -30,7 +30,9 @@ _POLL_S = 0.1
 _CLEAN_UP_S = 2.0
 
 
-def supervise(job: str, arguments: Message, stall_timeout_s: float = STALL_TIMEOUT_S) -> Iterator[Message]:
+def supervise(
+    job: str, arguments: Message, stall_timeout_s: float = STALL_TIMEOUT_S
+) -> Iterator[Message]:
     """Yield what the generator ``job``, named as ``module:function``, yields in a worker.
 
     Raises
@@ -49,7 +51,14 @@ def supervise(job: str, arguments: Message, stall_timeout_s: float = STALL_TIMEO
     with ours:
         with theirs:
             worker = subprocess.Popen(
-                [sys.executable, "-m", f"{__package__}.worker", job, str(theirs.fileno()), str(os.getpid())],
+                [
+                    sys.executable,
+                    "-m",
+                    f"{__package__}.worker",
+                    job,
+                    str(theirs.fileno()),
+                    str(os.getpid()),
+                ],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -72,7 +81,9 @@ def supervise(job: str, arguments: Message, stall_timeout_s: float = STALL_TIMEO
         raise BackendError(f"Lava failed: {message[1:].decode()}")
     if message != DONE:
         last_words = b"".join(output).decode(errors="replace")
-        raise BackendError(f"Lava's worker ended with status {worker.returncode}\n{last_words}".strip())
+        raise BackendError(
+            f"Lava's worker ended with status {worker.returncode}\n{last_words}".strip()
+        )
 
 
 def _receive(connection: Connection, worker: subprocess.Popen[bytes], timeout_s: float) -> bytes:

@@ -1,4 +1,4 @@
-"""The process that ``supervisor`` starts. It runs one job and watches Lava's actors and its parent."""
+"""The process that ``supervisor`` starts: it runs one job, and watches actors and parent."""
 
 import importlib
 import os

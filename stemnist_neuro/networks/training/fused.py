@@ -20,7 +20,7 @@ _NO_VECTOR, _NO_MATRIX, _NO_SEQUENCE = (np.zeros((0,) * axes, np.float32) for ax
 
 
 class FusedLayer(SnnTorchLayer):
-    """A spiking layer whose synapses visit only non-zero inputs and whose neurons run in one pass."""
+    """A spiking layer that visits only non-zero inputs and runs all steps in one pass."""
 
     def __init__(self, placed: Placed, wiring: Wiring, *, is_first: bool) -> None:
         super().__init__(placed)
@@ -28,7 +28,9 @@ class FusedLayer(SnnTorchLayer):
         self.pool_mode = POOL_CODES[placed.pool.mode if placed.pool else None]
         neuron = placed.layer.neuron if isinstance(placed.layer.neuron, LIF) else LIF()
         after_spike = (neuron.beta, neuron.threshold) if neuron.reset == "subtract" else (0, 0)
-        self.dynamics = kernels.Dynamics(*map(np.float32, (neuron.alpha, neuron.beta, neuron.threshold, *after_spike)))
+        self.dynamics = kernels.Dynamics(
+            *map(np.float32, (neuron.alpha, neuron.beta, neuron.threshold, *after_spike))
+        )
 
     def respond(self, inputs: Tensor) -> Tensor:
         if self.norm or not isinstance(self.placed.layer.neuron, LIF):
@@ -42,7 +44,9 @@ class FusedLayer(SnnTorchLayer):
         return self._run(currents, None, None, self.recurrent, fires=True)
 
     def _run(self, inputs: Tensor, *parameters: Tensor | None, fires: bool) -> Tensor:
-        require(inputs.device.type == "cpu", "the fused engine runs on the CPU; use the snntorch engine")
+        require(
+            inputs.device.type == "cpu", "the fused engine runs on the CPU; use the snntorch engine"
+        )
         outputs: Tensor = _Kernels.apply(inputs, *parameters, self, fires)
         return outputs
 
@@ -53,7 +57,9 @@ class FusedNetwork(SnnTorchNetwork):
     def _make_layer(self, index: int) -> SnnTorchLayer:
         if not self.network.spiking:
             return super()._make_layer(index)
-        return FusedLayer(self.network.placed[index], wire(self.network)[index], is_first=index == 0)
+        return FusedLayer(
+            self.network.placed[index], wire(self.network)[index], is_first=index == 0
+        )
 
     def trace(self, frames: Tensor) -> Tensor:
         numba.set_num_threads(min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS))
@@ -65,7 +71,13 @@ class _Kernels(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, inputs: Tensor, weight: Tensor | None, bias: Tensor | None, recurrent: Tensor | None, layer: FusedLayer, fires: bool
+        ctx: Any,
+        inputs: Tensor,
+        weight: Tensor | None,
+        bias: Tensor | None,
+        recurrent: Tensor | None,
+        layer: FusedLayer,
+        fires: bool,
     ) -> Tensor:
         placed, wiring, sequence = layer.placed, layer.wiring, tuple(inputs.shape[:2])
         if weight is None:
@@ -82,19 +94,39 @@ class _Kernels(torch.autograd.Function):
         outputs = np.empty((*sequence, width), np.float32) if fires else _NO_SEQUENCE
         winners = np.empty((*sequence, width if layer.pool_mode == MAX_POOL else 0), np.uint32)
         kernels.forward(
-            *(sources, wiring.first_run, wiring.runs, packed, offsets, layer.dynamics),
+            sources,
+            wiring.first_run,
+            wiring.runs,
+            packed,
+            offsets,
+            layer.dynamics,
             _NO_MATRIX if recurrent is None else recurrent.detach().numpy().T.copy(),
-            *(wiring.pooled_into, wiring.first_in_window, layer.pool_mode, trace, outputs, winners),
+            wiring.pooled_into,
+            wiring.first_in_window,
+            layer.pool_mode,
+            trace,
+            outputs,
+            winners,
         )
-        result = _shaped(outputs, placed.output_shape) if fires else _shaped(trace, placed.neuron_shape)
-        ctx.save_for_backward(None if weight is None else inputs, weight, recurrent, None if recurrent is None else result)
+        result = (
+            _shaped(outputs, placed.output_shape) if fires else _shaped(trace, placed.neuron_shape)
+        )
+        ctx.save_for_backward(
+            None if weight is None else inputs,
+            weight,
+            recurrent,
+            None if recurrent is None else result,
+        )
         ctx.layer, ctx.fires, ctx.arrays = layer, fires, (sources, trace, winners)
         return result
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, d_result: Tensor) -> tuple[Tensor | None, ...]:
-        (inputs, weight, recurrent, spikes), (sources, trace, winners) = ctx.saved_tensors, ctx.arrays
+        (inputs, weight, recurrent, spikes), (sources, trace, winners) = (
+            ctx.saved_tensors,
+            ctx.arrays,
+        )
         layer, placed, wiring = ctx.layer, ctx.layer.placed, ctx.layer.wiring
         needs_inputs, needs_weight, needs_bias, needs_recurrent, *_ = ctx.needs_input_grad
         if ctx.fires:
@@ -105,9 +137,19 @@ class _Kernels(torch.autograd.Function):
         d_packed = np.zeros((kernels.PARTS, 0 if weight is None else weight.numel()), np.float32)
         d_offsets = np.zeros((kernels.PARTS, placed.neurons), np.float32)
         kernels.backward(
-            *(sources, wiring.first_run, wiring.runs, layer.dynamics),
+            sources,
+            wiring.first_run,
+            wiring.runs,
+            layer.dynamics,
             _NO_MATRIX if recurrent is None else recurrent.detach().contiguous().numpy(),
-            *(wiring.pooled_into, layer.pool_mode, trace, winners, d_outputs, d_currents, d_packed, d_offsets),
+            wiring.pooled_into,
+            layer.pool_mode,
+            trace,
+            winners,
+            d_outputs,
+            d_currents,
+            d_packed,
+            d_offsets,
         )
 
         d_inputs = d_weight = d_bias = d_recurrent = None
@@ -122,7 +164,9 @@ class _Kernels(torch.autograd.Function):
         if needs_bias:
             d_bias = torch.from_numpy(d_offsets.sum(0).reshape(-1, len(weight)).sum(0))
         if needs_recurrent:
-            d_recurrent = torch.einsum("bti,btj->ij", torch.from_numpy(d_currents[:, 1:]), spikes[:, :-1].flatten(2))
+            d_recurrent = torch.einsum(
+                "bti,btj->ij", torch.from_numpy(d_currents[:, 1:]), spikes[:, :-1].flatten(2)
+            )
         return d_inputs, d_weight, d_bias, d_recurrent, None, None
 
 
@@ -135,11 +179,13 @@ def _flat(values: Tensor, *, channels_first: bool = False) -> Array:
 
 def _shaped(flat: Array, shape: Shape) -> Tensor:
     channels, rows, columns = shape
-    return torch.from_numpy(flat.reshape(*flat.shape[:2], rows, columns, channels).transpose(0, 1, 4, 2, 3))
+    return torch.from_numpy(
+        flat.reshape(*flat.shape[:2], rows, columns, channels).transpose(0, 1, 4, 2, 3)
+    )
 
 
 def _input_gradient(placed: Placed, inputs: Tensor, weight: Tensor, d_currents: Tensor) -> Tensor:
-    """Silent neurons get a surrogate gradient too, so this product is dense and is left to torch."""
+    """Silent neurons get a surrogate gradient too, so this product is dense: torch's job."""
     if isinstance(placed.layer, Conv):
         d_images: Tensor = torch.ops.aten.convolution_backward(
             d_currents.flatten(0, 1),

@@ -111,21 +111,33 @@ def backward(
             d_current, d_voltage, d_spikes = state[0], state[1], state[2]
             for step in range(steps - 1, -1, -1):
                 if len(d_outputs):
-                    _unpool(d_outputs[sample, step], pooled_into, pool_mode, winners[sample, step], d_spikes)
+                    _unpool(
+                        d_outputs[sample, step],
+                        pooled_into,
+                        pool_mode,
+                        winners[sample, step],
+                        d_spikes,
+                    )
                     for target in range(len(feedback)):
-                        add_scaled(d_spikes, 0, feedback, target * neurons, neurons, d_current[target])
+                        add_scaled(
+                            d_spikes, 0, feedback, target * neurons, neurons, d_current[target]
+                        )
                     _lif_step_back(trace[sample, step], d_spikes, d_current, d_voltage, dynamics)
                     if len(d_currents):
                         copy(d_current, d_currents[sample, step])
                 else:
                     d_current = d_currents[sample, step]
                 if len(inputs):
-                    _correlate(inputs[sample, step], first_run, runs, d_current, d_weights[part], sources)
+                    _correlate(
+                        inputs[sample, step], first_run, runs, d_current, d_weights[part], sources
+                    )
                     add_scaled(d_bias, part * neurons, d_current, 0, neurons, ONE)
 
 
 @kernel
-def _lif_step(row: Array, current: Array, voltage: Array, spikes: Array, dynamics: Dynamics) -> None:
+def _lif_step(
+    row: Array, current: Array, voltage: Array, spikes: Array, dynamics: Dynamics
+) -> None:
     alpha, beta, threshold, beta_after_spike, drop_after_spike = dynamics
     if alpha:
         for i in range(len(row)):
@@ -137,8 +149,10 @@ def _lif_step(row: Array, current: Array, voltage: Array, spikes: Array, dynamic
 
 
 @kernel
-def _lif_step_back(voltage: Array, d_spikes: Array, d_current: Array, d_voltage: Array, dynamics: Dynamics) -> None:
-    """One step back, which leaves ``d_spikes`` zeroed. As in snnTorch, the reset has no gradient."""
+def _lif_step_back(
+    voltage: Array, d_spikes: Array, d_current: Array, d_voltage: Array, dynamics: Dynamics
+) -> None:
+    """One step back; zeroes ``d_spikes``. As in snnTorch, the reset has no gradient."""
     alpha, beta, threshold, beta_after_spike, _ = dynamics
     for i in range(len(voltage)):
         distance = PI * (voltage[i] - threshold)
@@ -151,7 +165,9 @@ def _lif_step_back(voltage: Array, d_spikes: Array, d_current: Array, d_voltage:
 
 
 @kernel
-def _note_winners(fired: Array, count: int, pooled_into: Array, first_in_window: Array, winners: Array) -> None:
+def _note_winners(
+    fired: Array, count: int, pooled_into: Array, first_in_window: Array, winners: Array
+) -> None:
     """As in torch, a window's winner is its first spike, or else its first neuron."""
     copy(first_in_window, winners)
     for event in range(count - 1, -1, -1):
@@ -161,7 +177,9 @@ def _note_winners(fired: Array, count: int, pooled_into: Array, first_in_window:
 
 
 @kernel
-def _unpool(d_outputs: Array, pooled_into: Array, mode: int, winners: Array, d_spikes: Array) -> None:
+def _unpool(
+    d_outputs: Array, pooled_into: Array, mode: int, winners: Array, d_spikes: Array
+) -> None:
     if mode == NO_POOL:
         copy(d_outputs, d_spikes)
     elif mode == MAX_POOL:
@@ -174,8 +192,12 @@ def _unpool(d_outputs: Array, pooled_into: Array, mode: int, winners: Array, d_s
 
 
 @kernel
-def _correlate(inputs: Array, first_run: Array, runs: Array, d_current: Array, d_weights: Array, active: Array) -> None:
+def _correlate(
+    inputs: Array, first_run: Array, runs: Array, d_current: Array, d_weights: Array, active: Array
+) -> None:
     for event in range(find_active(inputs, active)):
         source = active[event]
         for run in range(first_run[source], first_run[np.uintp(source + 1)]):
-            add_scaled(d_weights, runs[run, 1], d_current, runs[run, 0], runs[run, 2], inputs[source])
+            add_scaled(
+                d_weights, runs[run, 1], d_current, runs[run, 0], runs[run, 2], inputs[source]
+            )

@@ -24,7 +24,7 @@ from stemnist_neuro.networks.description import (
 
 
 class SnnTorchLayer(nn.Module):
-    """One layer over all steps: [samples, steps, *input_shape] to [samples, steps, *output_shape]."""
+    """One layer over all steps, from [samples, steps, *input_shape] to its output shape."""
 
     def __init__(self, placed: Placed) -> None:
         super().__init__()
@@ -80,7 +80,10 @@ class SnnTorchLayer(nn.Module):
         spikes: list[Tensor] = []
         for drive in currents.unbind(1):
             if self.recurrent is not None and spikes:
-                drive = drive + functional.linear(spikes[-1].flatten(1), self.recurrent)[..., None, None]
+                drive = (
+                    drive
+                    + functional.linear(spikes[-1].flatten(1), self.recurrent)[..., None, None]
+                )
             current = neuron.alpha * current + drive if neuron.alpha else drive
             spike, voltage = self.lif(current, voltage)
             spikes.append(spike)
@@ -94,7 +97,9 @@ class SnnTorchLayer(nn.Module):
         images = values.flatten(0, 1).contiguous(memory_format=torch.channels_last)
         if pool.mode == "max":
             return functional.max_pool2d(images, pool.size).unflatten(0, values.shape[:2])
-        return functional.avg_pool2d(images, pool.size, divisor_override=1).unflatten(0, values.shape[:2])
+        return functional.avg_pool2d(images, pool.size, divisor_override=1).unflatten(
+            0, values.shape[:2]
+        )
 
 
 class SnnTorchNetwork(nn.Module):
@@ -128,7 +133,9 @@ class SnnTorchNetwork(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         trace = self.trace(frames)
-        return trace[:, -1] if isinstance(self.network.layers[-1].neuron, Integrator) else trace.sum(1)
+        return (
+            trace[:, -1] if isinstance(self.network.layers[-1].neuron, Integrator) else trace.sum(1)
+        )
 
     @torch.no_grad()
     def predict(self, frames: Array) -> Array:
@@ -148,7 +155,10 @@ class SnnTorchNetwork(nn.Module):
 
     def weights(self) -> Weights:
         """A numpy copy of the weights."""
-        return {key: tensor.detach().cpu().numpy().copy() for key, tensor in self.named_weights().items()}
+        return {
+            key: tensor.detach().cpu().numpy().copy()
+            for key, tensor in self.named_weights().items()
+        }
 
 
 def _decayed_sums(values: Tensor, decay: float) -> Tensor:
@@ -170,5 +180,10 @@ def _drop(values: Tensor, probability: float) -> Tensor:
     samples, steps, channels, rows, columns = values.shape
     words = torch.empty(-(-values.numel() // 4), dtype=torch.int64, device=values.device)
     draws = words.random_(-(2**63), None).view(torch.int16)[: values.numel()]
-    kept = draws.view(samples, steps, rows, columns, channels) >= min(round(probability * 2**16), 2**16 - 1) - 2**15
-    return values * kept.view(torch.uint8).to(values.dtype).div_(1 - probability).permute(0, 1, 4, 2, 3)
+    kept = (
+        draws.view(samples, steps, rows, columns, channels)
+        >= min(round(probability * 2**16), 2**16 - 1) - 2**15
+    )
+    return values * kept.view(torch.uint8).to(values.dtype).div_(1 - probability).permute(
+        0, 1, 4, 2, 3
+    )

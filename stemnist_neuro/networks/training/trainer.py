@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,14 +17,18 @@ from stemnist_neuro.datasets.recordings import Recordings
 from stemnist_neuro.errors import InputError, UnavailableError, require
 from stemnist_neuro.events import Array
 from stemnist_neuro.networks.description import Network, Weights, fold_batch_norm
-from stemnist_neuro.networks.inputs import in_chunks, spread_out, to_input
+from stemnist_neuro.networks.inputs import calibration_frames, in_chunks, to_input
 from stemnist_neuro.networks.presets import Model
-from stemnist_neuro.networks.quantization import Grid, choose_grids, round_decays, why_not_deployable
+from stemnist_neuro.networks.quantization import (
+    Grid,
+    choose_grids,
+    round_decays,
+    why_not_deployable,
+)
 from stemnist_neuro.networks.training.fused import FusedNetwork
 from stemnist_neuro.networks.training.modules import SnnTorchNetwork
 
 ENGINES = {"fused": FusedNetwork, "snntorch": SnnTorchNetwork}
-CALIBRATION_SAMPLES = 512
 _WARM_UP_SHARE = 0.05
 _SCORING_VALUES = 2**20
 
@@ -45,15 +50,22 @@ def choose_engine(engine: str | None, device: str) -> str:
     try:
         kind = torch.device(device).type
     except RuntimeError as error:
-        raise InputError(f"the device must be one that torch knows, such as cpu or cuda, got {device!r}") from error
+        raise InputError(
+            f"the device must be one that torch knows, such as cpu or cuda, got {device!r}"
+        ) from error
     engine = engine or ("fused" if kind == "cpu" else "snntorch")
     require(engine in ENGINES, f"the engine must be fused or snntorch, got {engine!r}")
-    require(engine != "fused" or kind == "cpu", f"the fused engine runs on the CPU; on {device} use snntorch")
+    require(
+        engine != "fused" or kind == "cpu",
+        f"the fused engine runs on the CPU; on {device} use snntorch",
+    )
     try:
         torch.zeros(1, device=device).item()
     except (RuntimeError, AssertionError, ImportError) as error:
         cause = str(error).partition("\n")[0].partition(". ")[0]
-        raise UnavailableError(f"torch cannot use the device {device} here ({cause}); use --device cpu") from error
+        raise UnavailableError(
+            f"torch cannot use the device {device} here ({cause}); use --device cpu"
+        ) from error
     return engine
 
 
@@ -61,14 +73,31 @@ class Trainer:
     """Trains a model one epoch at a time. Every random draw follows from the seed and the epoch."""
 
     def __init__(
-        self, model: Model, data: Recordings, *, seed: int, engine: str, device: str = "cpu", weights: Weights | None = None
+        self,
+        model: Model,
+        data: Recordings,
+        *,
+        seed: int,
+        engine: str,
+        device: str = "cpu",
+        weights: Weights | None = None,
     ) -> None:
-        self.model, self.data, self.seed, self.engine, self.device = model, data, seed, engine, device
+        self.model, self.data, self.seed, self.engine, self.device = (
+            model,
+            data,
+            seed,
+            engine,
+            device,
+        )
         self.history: list[Epoch] = []
         self.grids: tuple[Grid, ...] | None = None
-        self.deployable = not why_not_deployable(model.network) and self._calibration_frames().dtype.kind != "f"
+        self.deployable = (
+            not why_not_deployable(model.network) and self._calibration_frames().dtype.kind != "f"
+        )
         recipe = model.recipe
-        self.quantized_epochs = math.floor(recipe.epochs * recipe.quantized_share + 1e-9) if self.deployable else 0
+        self.quantized_epochs = (
+            math.floor(recipe.epochs * recipe.quantized_share + 1e-9) if self.deployable else 0
+        )
         self._start(model.network, weights)
 
     def run_epoch(self, validation: Recordings | None = None) -> Epoch:
@@ -78,7 +107,9 @@ class Trainer:
             self._start(round_decays(network), weights)
         started = time.perf_counter()
         rng = np.random.default_rng([self.seed, number])
-        augmentations = [replace(step, seed=int(rng.integers(2**62))) for step in self.model.augmentations]
+        augmentations = [
+            replace(step, seed=int(rng.integers(2**62))) for step in self.model.augmentations
+        ]
         order = rng.permutation(len(self.data))
         batches = np.split(order, range(recipe.batch_size, len(order) - 1, recipe.batch_size))
         totals = torch.zeros(2, device=self.device)
@@ -90,7 +121,10 @@ class Trainer:
                 rate = self._learning_rate((number + (index + 0.5) / len(batches)) / recipe.epochs)
                 totals += self.step(frames, self.data.labels[batch], rate)
         loss, accuracy = (totals / len(order)).tolist()
-        require(math.isfinite(loss), f"the loss became {loss} in epoch {number + 1}; lower the learning rate")
+        require(
+            math.isfinite(loss),
+            f"the loss became {loss} in epoch {number + 1}; lower the learning rate",
+        )
         epoch = Epoch(loss, accuracy, time.perf_counter() - started, self.grids is not None)
         if validation is not None and len(validation):
             epoch = replace(epoch, **self._validate(validation))
@@ -103,7 +137,9 @@ class Trainer:
         self.optimizer.zero_grad()
         with self._on_grid():
             scores = self.module(torch.from_numpy(frames).to(self.device))
-            loss = functional.cross_entropy(scores, targets, label_smoothing=self.model.recipe.label_smoothing)
+            loss = functional.cross_entropy(
+                scores, targets, label_smoothing=self.model.recipe.label_smoothing
+            )
             loss.backward()
         self.optimizer.param_groups[0]["lr"] = learning_rate
         self.optimizer.step()
@@ -121,11 +157,15 @@ class Trainer:
         with _seeded(self.seed, "cpu"):
             self.module = ENGINES[self.engine](network, weights).to(self.device)
         optimizer = torch.optim.Adam if recipe.optimizer == "adam" else torch.optim.AdamW
-        self.optimizer = optimizer(self.module.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True)
+        self.optimizer = optimizer(
+            self.module.parameters(),
+            recipe.learning_rate,
+            weight_decay=recipe.weight_decay,
+            fused=True,
+        )
 
     def _calibration_frames(self) -> Array:
-        chosen = self.data.batch.take(spread_out(len(self.data), CALIBRATION_SAMPLES))
-        return next(in_chunks(self.model.network, self.model.transforms, chosen, 2**26))
+        return calibration_frames(self.model.network, self.model.transforms, self.data.batch)
 
     def _choose_grids(self) -> tuple[Network, Weights]:
         network, weights = fold_batch_norm(self.module.network, self.module.weights())
@@ -143,23 +183,30 @@ class Trainer:
         """Round the weights for a while. Gradients taken meanwhile then move the unrounded ones."""
         unrounded = []
         with torch.no_grad():
-            for layer, grid in zip(self.module.layers, self.grids or (), strict=False):
+            layers: Any = self.module.layers
+            for layer, grid in zip(layers, self.grids or (), strict=False):
                 for weight in (w for w in (layer.weight, layer.recurrent) if w is not None):
-                    unrounded.append((weight, weight.clamp_(-grid.max_weight, grid.max_weight).clone()))
+                    unrounded.append(
+                        (weight, weight.clamp_(-grid.max_weight, grid.max_weight).clone())
+                    )
                     weight.div_(grid.weight_step).round_().mul_(grid.weight_step)
         yield
         with torch.no_grad():
             for weight, values in unrounded:
                 weight.copy_(values)
 
-    def _validate(self, data: Recordings) -> dict[str, float]:
+    def _validate(self, data: Recordings) -> dict[str, Any]:
         self.module.eval()
         chunks = in_chunks(self.module.network, self.model.transforms, data.batch, _SCORING_VALUES)
         with self._on_grid(), torch.no_grad():
-            scores = torch.cat([self.module(torch.from_numpy(frames).to(self.device)) for frames in chunks]).cpu()
+            scores = torch.cat(
+                [self.module(torch.from_numpy(frames).to(self.device)) for frames in chunks]
+            ).cpu()
         labels = torch.from_numpy(data.labels)
         return {
-            "validation_loss": functional.cross_entropy(scores, labels, label_smoothing=self.model.recipe.label_smoothing).item(),
+            "validation_loss": functional.cross_entropy(
+                scores, labels, label_smoothing=self.model.recipe.label_smoothing
+            ).item(),
             "validation_accuracy": (scores.argmax(1) == labels).double().mean().item(),
         }
 

@@ -37,10 +37,23 @@ class FusedNetwork(AbstractProcess):
     """
 
     def __init__(
-        self, *, network: IntegerNetwork, reset_interval: int | None = None, reset_offset: int = 0, name: str | None = None
+        self,
+        *,
+        network: IntegerNetwork,
+        reset_interval: int | None = None,
+        reset_offset: int = 0,
+        name: str | None = None,
     ) -> None:
-        require(reset_interval is None or reset_interval >= 1, f"reset_interval must be positive, got {reset_interval}")
-        super().__init__(engine=_warm_engine(network), reset_interval=reset_interval, reset_offset=reset_offset, name=name)
+        require(
+            reset_interval is None or reset_interval >= 1,
+            f"reset_interval must be positive, got {reset_interval}",
+        )
+        super().__init__(
+            engine=_warm_engine(network),
+            reset_interval=reset_interval,
+            reset_offset=reset_offset,
+            name=name,
+        )
         self.s_in = InPort(shape=(math.prod(network.network.input_shape),))
         self.s_out = OutPort(shape=(network.network.outputs,))
         self.v_out = OutPort(shape=(network.network.outputs,))
@@ -86,7 +99,9 @@ class FusedNetworkModel(_FusedModel):
 class FusedSampleNetworkModel(_FusedModel):
     def run_spk(self) -> None:
         engine, frames = self.proc_params["engine"], self.s_in.recv()
-        response = engine.run(frames.reshape(1, len(frames), *engine.integer_network.network.input_shape))
+        response = engine.run(
+            frames.reshape(1, len(frames), *engine.integer_network.network.input_shape)
+        )
         self.s_out.send(response.spikes[0])
         self.v_out.send(response.voltage[0])
 

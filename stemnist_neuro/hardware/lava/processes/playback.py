@@ -49,7 +49,11 @@ class EventPlayer(AbstractProcess):
         whole_samples: bool = False,
         name: str | None = None,
     ) -> None:
-        batch = recordings if isinstance(recordings, EventBatch) else EventBatch.from_samples(recordings)
+        batch = (
+            recordings
+            if isinstance(recordings, EventBatch)
+            else EventBatch.from_samples(recordings)
+        )
         transform = transform or ToFixedFrames()
         require(len(batch), "EventPlayer needs at least one recording")
         # Lava hangs on an error inside a running model, so bad events are found here.
@@ -62,7 +66,9 @@ class EventPlayer(AbstractProcess):
         steps, inputs = frames.shape[1], math.prod(frames.shape[2:])
         self.steps_per_sample = 1 if whole_samples else steps
         self.total_steps = len(batch) * self.steps_per_sample
-        super().__init__(batch=batch, transform=transform, steps_per_sample=self.steps_per_sample, name=name)
+        super().__init__(
+            batch=batch, transform=transform, steps_per_sample=self.steps_per_sample, name=name
+        )
         self.s_out = OutPort(shape=(steps, inputs) if whole_samples else (inputs,))
 
 
@@ -77,5 +83,9 @@ class EventPlayerModel(PyLoihiProcessModel):
         if step == 0:
             shape = (steps, *self.s_out.shape)
             playing = sample < len(batch)
-            self.frames = self.proc_params["transform"](batch[sample]).reshape(shape) if playing else np.zeros(shape)
+            self.frames = (
+                self.proc_params["transform"](batch[sample]).reshape(shape)
+                if playing
+                else np.zeros(shape)
+            )
         self.s_out.send(self.frames[step])

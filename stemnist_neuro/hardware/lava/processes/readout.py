@@ -44,8 +44,12 @@ class ClassReadout(AbstractProcess):
         accumulate: bool = True,
         name: str | None = None,
     ) -> None:
-        require(min(samples, steps_per_sample) >= 1, "samples and steps_per_sample must be positive")
-        super().__init__(steps_per_sample=steps_per_sample, offset=offset, accumulate=accumulate, name=name)
+        require(
+            min(samples, steps_per_sample) >= 1, "samples and steps_per_sample must be positive"
+        )
+        super().__init__(
+            steps_per_sample=steps_per_sample, offset=offset, accumulate=accumulate, name=name
+        )
         self.s_in = InPort(shape=shape)
         self.predictions = Var(shape=(samples,), init=-1)
 
@@ -61,6 +65,8 @@ class ClassReadoutModel(PyLoihiProcessModel):
         steps = self.proc_params["steps_per_sample"]
         sample, step = divmod(self.time_step - 1 - self.proc_params["offset"], steps)
         received = np.atleast_2d(self.s_in.recv()).sum(axis=0)
-        self.scores = self.scores + received if step and self.proc_params["accumulate"] else received
+        self.scores = (
+            self.scores + received if step and self.proc_params["accumulate"] else received
+        )
         if step == steps - 1 and 0 <= sample < len(self.predictions):
             self.predictions[sample] = self.scores.argmax()

@@ -1,0 +1,4 @@
+from stemnist_neuro.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Events as other libraries take them. Data conversion only."""
