@@ -167,7 +167,10 @@ def check_self_contained(file: h5py.File) -> None:
         _check_link(file.id, name.decode())
         if isinstance(file[name], h5py.Dataset):
             total += math.prod(_open_dataset(file.id, name.decode(), limits.MAX_ARRAY_CELLS).shape)
-    require(total <= limits.MAX_ARRAY_CELLS, f"declares {total:,} values; the limit is {limits.MAX_ARRAY_CELLS:,}")
+    require(
+        total <= limits.MAX_ARRAY_CELLS,
+        f"declares {total:,} values; the limit is {limits.MAX_ARRAY_CELLS:,}",
+    )
 
 
 def _check_link(file: Any, name: str) -> None:
@@ -186,7 +189,9 @@ def _open_dataset(file: Any, name: str, max_cells: int) -> Any:
     shape = dataset.shape
     cells = math.prod(shape)
     if cells > max_cells or cells * dataset.get_type().get_size() > 8 * limits.MAX_ARRAY_CELLS:
-        raise InputError(f"'{name}' declares the shape {list(shape)}; the limit is {max_cells:,} values")
+        raise InputError(
+            f"'{name}' declares the shape {list(shape)}; the limit is {max_cells:,} values"
+        )
     require(not cells or dataset.get_storage_size(), f"'{name}' is declared but was never written")
     return dataset
 

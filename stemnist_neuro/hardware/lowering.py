@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -34,8 +35,7 @@ class Population:
     du: int
     dv: int
     vth: int
-    bias_mant: Array
-    bias_exp: Array
+    bias: Array
     recurrent: csr_matrix | None = None
     drive: csr_matrix | None = None
     drive_exp: int = 0
@@ -74,8 +74,7 @@ def lower(integer_network: IntegerNetwork) -> list[Population]:
                 du=layer.du,
                 dv=layer.dv,
                 vth=layer.vth,
-                bias_mant=np.resize(layer.bias_mant, placed.neurons),
-                bias_exp=np.resize(layer.bias_exp, placed.neurons),
+                bias=np.resize(layer.bias, placed.neurons),
                 recurrent=csr_matrix(layer.recurrent.astype(np.int32))
                 if layer.recurrent.any()
                 else None,
@@ -85,20 +84,16 @@ def lower(integer_network: IntegerNetwork) -> list[Population]:
         )
         summing = _windows(wiring) if placed.pool and placed.pool.mode == "sum" else None
         if placed.pool and placed.pool.mode == "max":
-            no_bias, forget = np.zeros(len(wiring.first_in_window), np.int32), DECAY_ONE - 1
+            windows, forget = _windows(wiring), DECAY_ONE - 1
+            settings: Any = {
+                "weight_exp": 0,
+                "du": forget,
+                "dv": forget,
+                "vth": 1,
+                "bias": np.zeros(windows.shape[0], int),
+            }
             populations.append(
-                Population(
-                    f"{placed.name}_pool",
-                    index,
-                    True,
-                    2 * _windows(wiring),
-                    0,
-                    forget,
-                    forget,
-                    1,
-                    no_bias,
-                    no_bias,
-                )
+                Population(f"{placed.name}_pool", index, True, 2 * windows, **settings)
             )
     return populations
 

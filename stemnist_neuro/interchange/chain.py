@@ -101,9 +101,13 @@ class Chain:
 
     def add_bias(self, node: str, offset: Any) -> None:
         synapses = self._synapses(node)
-        synapses.bias = self._per_channel(node, offset) + (0 if synapses.bias is None else synapses.bias)
+        synapses.bias = self._per_channel(node, offset) + (
+            0 if synapses.bias is None else synapses.bias
+        )
 
-    def neurons(self, node: str, neuron: LIF | Integrator, gain: Any = 1.0, recurrent: Array | None = None) -> None:
+    def neurons(
+        self, node: str, neuron: LIF | Integrator, gain: Any = 1.0, recurrent: Array | None = None
+    ) -> None:
         """End the layer. ``gain`` scales everything that reaches these neurons."""
         synapses = self._synapses(node)
         if recurrent is not None and not isinstance(synapses.layer, Dense):
@@ -120,10 +124,15 @@ class Chain:
         self.layers.append(layer)
         self._open = None
 
-    def pool(self, node: str, mode: Literal["max", "sum"], size: Any, stride: Any, padding: Any) -> None:
+    def pool(
+        self, node: str, mode: Literal["max", "sum"], size: Any, stride: Any, padding: Any
+    ) -> None:
         last = self.layers[-1] if self.layers else None
         if self._open or not isinstance(last, Conv) or last.pool:
-            refuse(node, "pooling must act once on the spikes of a convolution; put it after the neurons")
+            refuse(
+                node,
+                "pooling must act once on the spikes of a convolution; put it after the neurons",
+            )
         size = square(node, "the window", size)
         if square(node, "the stride", stride) != size or square(node, "the padding", padding):
             refuse(node, "pooling windows must tile the input, with no overlap, gap or padding")

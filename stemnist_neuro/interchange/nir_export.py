@@ -20,11 +20,21 @@ from stemnist_neuro.interchange.nir_import import (
     same_network,
     to_network,
 )
-from stemnist_neuro.networks.description import LIF, Activation, Conv, Integrator, Placed, Shape, fold_batch_norm
+from stemnist_neuro.networks.description import (
+    LIF,
+    Activation,
+    Conv,
+    Integrator,
+    Placed,
+    Shape,
+    fold_batch_norm,
+)
 from stemnist_neuro.networks.run import Run, as_run
 
 
-def export_nir(run: Run | PathLike, path: PathLike, dt: float | None = None, *, overwrite: bool = False) -> float:
+def export_nir(
+    run: Run | PathLike, path: PathLike, dt: float | None = None, *, overwrite: bool = False
+) -> float:
     """Write a NIR file, check that it reads back as the same network, and return its ``dt``.
 
     The file's metadata holds ``dt`` in seconds, each neuron's reset, and what ``import_nir`` needs
@@ -35,15 +45,20 @@ def export_nir(run: Run | PathLike, path: PathLike, dt: float | None = None, *, 
     require(0 < dt < math.inf, f"dt must be a positive number of seconds, got {dt}")
     network, weights = fold_batch_norm(run.network, run.weights)
     # NIR's convolution always has a bias.
-    layers = tuple(replace(layer, bias=True) if isinstance(layer, Conv) else layer for layer in network.layers)
-    zeros = {f"{layer.name}.bias": np.zeros(layer.channels, np.float32) for layer in layers if layer.bias}
+    layers = tuple(
+        replace(layer, bias=True) if isinstance(layer, Conv) else layer for layer in network.layers
+    )
+    zeros = {
+        f"{layer.name}.bias": np.zeros(layer.channels, np.float32) for layer in layers if layer.bias
+    }
     run = replace(run, network=replace(network, layers=layers), weights=zeros | weights)
 
     with new_file(path, overwrite=overwrite) as scratch:
         nir.write(scratch, _to_graph(run, dt))
         network, weights = to_network(read_nir(scratch), dt)
         if not same_network(network, run.network) or not all(
-            np.allclose(weights[key], array, rtol=1e-5, atol=1e-12) for key, array in run.weights.items()
+            np.allclose(weights[key], array, rtol=1e-5, atol=1e-12)
+            for key, array in run.weights.items()
         ):
             raise BackendError(f"{path}: the NIR file did not read back as the same network")
     return dt
@@ -59,10 +74,14 @@ def _to_graph(run: Run, dt: float) -> nir.NIRGraph:
         neurons, gain = _neurons(placed, placed.layer.neuron, dt)
         weight, bias, recurrent = (
             None if array is None else (array / np.float64(gain)).astype(np.float32)
-            for array in (run.weights.get(f"{name}.{kind}") for kind in ("weight", "bias", "recurrent"))
+            for array in (
+                run.weights.get(f"{name}.{kind}") for kind in ("weight", "bias", "recurrent")
+            )
         )
         if isinstance(placed.layer, Conv):
-            nodes[name] = nir.Conv2d(placed.input_shape[1:], weight, placed.stride, placed.padding, 1, 1, bias)
+            nodes[name] = nir.Conv2d(
+                placed.input_shape[1:], weight, placed.stride, placed.padding, 1, 1, bias
+            )
         else:
             if len(shape) == 3:
                 # Counted from the end, so that it works with or without a batch axis.
@@ -98,9 +117,13 @@ def _neurons(placed: Placed, neuron: LIF | Integrator | Activation, dt: float) -
     Some readers ignore a leaky neuron's ``r``, so it is 1 and the weights make up the gain.
     """
     if isinstance(neuron, Activation):
-        raise InputError(f"layer {placed.name}: NIR has no {neuron.function}; export a spiking model")
+        raise InputError(
+            f"layer {placed.name}: NIR has no {neuron.function}; export a spiking model"
+        )
     if neuron.alpha and max(neuron.alpha, neuron.beta) == 1:
-        raise InputError(f"layer {placed.name}: NIR's synaptic current needs alpha and beta below 1")
+        raise InputError(
+            f"layer {placed.name}: NIR's synaptic current needs alpha and beta below 1"
+        )
     one = np.ones(placed.neuron_shape if isinstance(placed.layer, Conv) else placed.layer.channels)
     settings: dict[str, Any] = {"r": one}
     if neuron.beta == 1:
@@ -108,10 +131,16 @@ def _neurons(placed: Placed, neuron: LIF | Integrator | Activation, dt: float) -
         settings["r"] = one / dt
     elif neuron.alpha:
         kinds, gain = (nir.CubaLI, nir.CubaLIF), (1 - neuron.alpha) * (1 - neuron.beta)
-        settings |= {"tau_syn": one * dt / (1 - neuron.alpha), "tau_mem": one * dt / (1 - neuron.beta), "v_leak": 0 * one}
+        settings |= {
+            "tau_syn": one * dt / (1 - neuron.alpha),
+            "tau_mem": one * dt / (1 - neuron.beta),
+            "v_leak": 0 * one,
+        }
     else:
         kinds, gain = (nir.LI, nir.LIF), 1 - neuron.beta
         settings |= {"tau": one * dt / (1 - neuron.beta), "v_leak": 0 * one}
     if isinstance(neuron, Integrator):
         return kinds[0](**settings), gain
-    return kinds[1](**settings, v_threshold=one * neuron.threshold, metadata={RESET_KEY: neuron.reset}), gain
+    return kinds[1](
+        **settings, v_threshold=one * neuron.threshold, metadata={RESET_KEY: neuron.reset}
+    ), gain

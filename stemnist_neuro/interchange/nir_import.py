@@ -36,7 +36,13 @@ _NEURONS = (*_SPIKING, nir.LI, nir.CubaLI, nir.I)
 logger = logging.getLogger(__name__)
 
 
-def import_nir(source: PathLike | nir.NIRGraph, dt: float | None = None, *, data: Any = None, steps: int | None = None) -> Run:
+def import_nir(
+    source: PathLike | nir.NIRGraph,
+    dt: float | None = None,
+    *,
+    data: Any = None,
+    steps: int | None = None,
+) -> Run:
     """Read a NIR file or graph as a run that Lava can execute, or refuse it by a node's name.
 
     Parameters
@@ -53,13 +59,15 @@ def import_nir(source: PathLike | nir.NIRGraph, dt: float | None = None, *, data
     name = "the NIR graph" if isinstance(source, nir.NIRGraph) else Path(source)
     with blame(name, "a NIR graph"):
         graph = source if isinstance(source, nir.NIRGraph) else read_nir(Path(source))
-        own_dt = float(graph.metadata.get(DT_KEY, DEFAULT_DT_S))
+        # A graph built in Python without metadata holds the class dict there.
+        metadata = graph.metadata if isinstance(graph.metadata, dict) else {}
+        own_dt = float(metadata.get(DT_KEY, DEFAULT_DT_S))
         network, weights = to_network(graph, dt or own_dt)
-        if recordings is None and RUN_KEY in graph.metadata and dt in (None, own_dt):
-            run = _restore(json.loads(graph.metadata[RUN_KEY]), network, weights)
+        if recordings is None and RUN_KEY in metadata and dt in (None, own_dt):
+            run = _restore(json.loads(metadata[RUN_KEY]), network, weights)
         else:
             run = foreign_run(Path(name).stem, network, weights, recordings, steps)
-    if dt is None and DT_KEY not in graph.metadata:
+    if dt is None and DT_KEY not in metadata:
         logger.info("%s states no time step, so it is %g s; pass --dt to change it", name, own_dt)
     return replace(run, dt_s=dt or own_dt)
 
@@ -125,7 +133,9 @@ def _add_neurons(chain: Chain, name: str, node: Any, loop: Any, dt: float) -> No
         threshold = one_value(name, "v_threshold", node.v_threshold)
         neuron = LIF(beta, alpha, threshold, node.metadata.get(RESET_KEY, "zero"))
     leak = np.asarray(getattr(node, "v_leak", 0))
-    if isinstance(neuron, LIF) and not (chain.awaits_neurons or alpha or beta or leak.any() or loop):
+    if isinstance(neuron, LIF) and not (
+        chain.awaits_neurons or alpha or beta or leak.any() or loop
+    ):
         chain.sum_pool_to_max(name, neuron.threshold, one_value(name, "r", gain))
         return
     if leak.any():
@@ -164,11 +174,15 @@ def _walk(nodes: dict[str, Any], edges: list[tuple[str, str]]) -> Iterator[tuple
     targets: dict[str, list[str]] = {name: [] for name in nodes}
     for source, target in edges:
         if source not in nodes or target not in nodes:
-            raise InputError(f"the edge from {source!r} to {target!r} names a node that does not exist")
+            raise InputError(
+                f"the edge from {source!r} to {target!r} names a node that does not exist"
+            )
         targets[source].append(target)
     name, unvisited = _only(nodes, nir.Input, "the graph"), set(nodes)
     while True:
-        loops = [t for t in targets[name] if targets[t] == [name] and isinstance(nodes[t], _SYNAPSES)]
+        loops = [
+            t for t in targets[name] if targets[t] == [name] and isinstance(nodes[t], _SYNAPSES)
+        ]
         loops = loops[:1] if isinstance(nodes[name], _SPIKING) else []
         onward = [target for target in targets[name] if target not in loops]
         if name not in unvisited:

@@ -18,7 +18,13 @@ _NO_EFFECT = (nn.Dropout, nn.Dropout1d, nn.Dropout2d, nn.Identity, nn.Flatten)
 _NEURONS = (snntorch.Leaky, snntorch.Synaptic, snntorch.RLeaky, snntorch.RSynaptic)
 
 
-def from_snntorch(model: nn.Sequential, input_shape: tuple[int, ...], *, data: Any = None, steps: int | None = None) -> Run:
+def from_snntorch(
+    model: nn.Sequential,
+    input_shape: tuple[int, ...],
+    *,
+    data: Any = None,
+    steps: int | None = None,
+) -> Run:
     """Convert ``model`` as it acts in evaluation mode, or refuse it by a module's name.
 
     Parameters
@@ -28,15 +34,26 @@ def from_snntorch(model: nn.Sequential, input_shape: tuple[int, ...], *, data: A
     data, steps
         As in :func:`import_nir`.
     """
-    require(isinstance(model, nn.Sequential), f"expected an nn.Sequential, got {type(model).__name__}")
-    require(len(input_shape) in (1, 3), f"input_shape must be (channels, rows, columns) or (features,), got {input_shape}")
+    require(
+        isinstance(model, nn.Sequential), f"expected an nn.Sequential, got {type(model).__name__}"
+    )
+    require(
+        len(input_shape) in (1, 3),
+        f"input_shape must be (channels, rows, columns) or (features,), got {input_shape}",
+    )
     require((data is None) == (steps is None), "give data and steps together")
     channels, rows, columns, *_ = *input_shape, 1, 1
     chain = Chain((channels, rows, columns))
     for name, module in _modules(model):
         _add(chain, name, module)
     network, weights = chain.finish()
-    return foreign_run("snntorch-sequential", network, weights, None if data is None else load_recordings(data), steps)
+    return foreign_run(
+        "snntorch-sequential",
+        network,
+        weights,
+        None if data is None else load_recordings(data),
+        steps,
+    )
 
 
 def _modules(model: nn.Sequential, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -56,12 +73,32 @@ def _add(chain: Chain, name: str, module: Any) -> None:
     elif kind is nn.Conv2d and module.padding_mode == "zeros":
         chain.conv(name, module, _array(module.weight), _bias(module))
     elif kind in (nn.BatchNorm1d, nn.BatchNorm2d) and module.track_running_stats:
-        gain = (_array(module.weight) if module.affine else 1) / np.sqrt(_array(module.running_var) + module.eps)
-        chain.scale(name, gain, (_array(module.bias) if module.affine else 0) - _array(module.running_mean) * gain)
-    elif kind in (nn.MaxPool2d, nn.AvgPool2d) and not module.ceil_mode and getattr(module, "dilation", 1) in (1, (1, 1)):
-        chain.pool(name, "max" if kind is nn.MaxPool2d else "sum", module.kernel_size, module.stride, module.padding)
+        gain = (_array(module.weight) if module.affine else 1) / np.sqrt(
+            _array(module.running_var) + module.eps
+        )
+        chain.scale(
+            name,
+            gain,
+            (_array(module.bias) if module.affine else 0) - _array(module.running_mean) * gain,
+        )
+    elif (
+        kind in (nn.MaxPool2d, nn.AvgPool2d)
+        and not module.ceil_mode
+        and getattr(module, "dilation", 1) in (1, (1, 1))
+    ):
+        chain.pool(
+            name,
+            "max" if kind is nn.MaxPool2d else "sum",
+            module.kernel_size,
+            module.stride,
+            module.padding,
+        )
         if kind is nn.AvgPool2d:
-            chain.scale(name, 1 / (module.divisor_override or square(name, "the window", module.kernel_size) ** 2))
+            chain.scale(
+                name,
+                1
+                / (module.divisor_override or square(name, "the window", module.kernel_size) ** 2),
+            )
     elif kind in _NEURONS:
         _add_neurons(chain, name, module)
     elif kind not in _NO_EFFECT:
@@ -77,8 +114,18 @@ def _add_neurons(chain: Chain, name: str, module: Any) -> None:
     reset, delayed = module.reset_mechanism, module.reset_delay
     if module.inhibition or module.state_quant or constant("graded_spikes_factor") != 1:
         refuse(name, "inhibition, state_quant and graded_spikes_factor are not supported")
+    if type(module) is snntorch.RSynaptic and reset == "zero":
+        refuse(
+            name,
+            "RSynaptic ignores its input on the step after a spike, whatever reset_delay is, and "
+            "Loihi does not; use RLeaky with reset_delay=False",
+        )
     if reset == "zero" and delayed and type(module) is not snntorch.Leaky:
-        refuse(name, "this neuron ignores its input on the step after a spike, which Loihi does not; train it with reset_delay=False")
+        refuse(
+            name,
+            "this neuron ignores its input on the step after a spike, which Loihi does not; "
+            "train it with reset_delay=False",
+        )
     if reset == "subtract" and not delayed:
         refuse(name, "Loihi resets to zero; train it with reset_mechanism='zero'")
 
@@ -89,7 +136,11 @@ def _add_neurons(chain: Chain, name: str, module: Any) -> None:
             chain.add_bias(name, _array(loop.bias))
     elif loop is not None:
         refuse(name, "only all-to-all feedback within a dense layer is supported")
-    neuron = Integrator(beta, alpha) if reset == "none" else LIF(beta, alpha, constant("threshold"), reset)
+    neuron = (
+        Integrator(beta, alpha)
+        if reset == "none"
+        else LIF(beta, alpha, constant("threshold"), reset)
+    )
     chain.neurons(name, neuron, recurrent=recurrent)
 
 

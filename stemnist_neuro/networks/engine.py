@@ -171,7 +171,7 @@ def _stage(placed: Placed, layer: IntegerLayer, wiring: Wiring) -> _Stage:
         current_kept=DECAY_ONE - int(layer.du) - 1,
         voltage_kept=DECAY_ONE - int(layer.dv),
         threshold=int(layer.vth) << INPUT_SHIFT,
-        bias=per_neuron(layer.bias_mant.astype(np.int32) << layer.bias_exp),
+        bias=per_neuron(layer.bias.astype(np.int32) << INPUT_SHIFT),
         drive=per_neuron(shift(layer.drive.astype(np.int32), layer.drive_exp)),
         is_driven=bool(layer.drive.any()),
         current=zeros(),

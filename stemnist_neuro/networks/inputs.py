@@ -31,7 +31,9 @@ def in_chunks(
         yield to_input(network, transforms, batch.take(range(first, min(first + size, len(batch)))))
 
 
-def calibration_frames(network: Network, transforms: Sequence[Transform], batch: EventBatch) -> Array:
+def calibration_frames(
+    network: Network, transforms: Sequence[Transform], batch: EventBatch
+) -> Array:
     """The input of a few hundred samples from across ``batch``."""
     return next(in_chunks(network, transforms, batch.take(spread_out(len(batch), 512)), 2**26))
 

@@ -16,12 +16,14 @@ from stemnist_neuro.networks.description import Integrator, Network
 #: Mixed-sign weights have eight bits: the even numbers of this range.
 MIN_WEIGHT, MAX_WEIGHT = -256, 254
 MIN_WEIGHT_EXP, MAX_WEIGHT_EXP = -8, 7
-MAX_BIAS_MANT, MAX_BIAS_EXP = 2**12 - 1, 7
+MAX_BIAS = 2**12 - 1
+INPUT_BITS = 16
 MAX_VTH = 2**17 - 1
 DECAY_BITS = 12
 DECAY_ONE = 2**DECAY_BITS
 
-#: Input and threshold, but not the bias, are shifted left by this before they meet the voltage.
+#: Input, threshold and bias are shifted left by this before they meet the voltage. Lava fixes it
+#: for the first two, and NetX for the bias.
 INPUT_SHIFT = 6
 
 #: Current and voltage have 24 bits. Past this, the current wraps and the voltage saturates.
@@ -30,14 +32,14 @@ STATE_LIMIT = 2**23
 
 @dataclass(frozen=True, eq=False)
 class IntegerLayer:
-    """The parameters of Lava's ``Sparse`` and ``LIF`` for one layer, under Lava's names.
+    """The parameters of Lava's ``Sparse`` and ``LIF`` for one layer.
 
     Attributes
     ----------
     weight, recurrent
         Mantissas in torch's layout; their sums are scaled by ``2**weight_exp``. ``recurrent`` is
         empty unless the layer is recurrent.
-    bias_mant, bias_exp
+    bias
         Per channel, added to the voltage.
     drive, drive_exp
         Per channel, added to the current. Loihi's bias bypasses the current, so a layer with a
@@ -47,8 +49,7 @@ class IntegerLayer:
     weight: Array
     recurrent: Array
     weight_exp: int
-    bias_mant: Array
-    bias_exp: Array
+    bias: Array
     drive: Array
     drive_exp: int
     du: int
@@ -73,8 +74,7 @@ class IntegerNetwork:
                 ("drive", channels, weight),
                 ("weight_exp", (), exponent),
                 ("drive_exp", (), exponent),
-                ("bias_mant", channels, (-MAX_BIAS_MANT - 1, MAX_BIAS_MANT, 1)),
-                ("bias_exp", channels, (0, MAX_BIAS_EXP, 1)),
+                ("bias", channels, (-MAX_BIAS - 1, MAX_BIAS, 1)),
                 ("du", (), (0, DECAY_ONE - 1, 1)),
                 ("dv", (), (0, DECAY_ONE - 1, 1)),
                 ("vth", (), (0, MAX_VTH, 1)),

@@ -11,12 +11,19 @@ from stemnist_neuro.networks.description import (
     Activation,
     Conv,
     Dense,
+    Integrator,
     Network,
     Neuron,
     Pool,
     Shape,
 )
-from stemnist_neuro.transforms import Augmentation, ToFixedFrames, Transform
+from stemnist_neuro.transforms import (
+    Augmentation,
+    RandomDrop,
+    ToFixedFrames,
+    ToHeldFrames,
+    Transform,
+)
 
 
 @dataclass(frozen=True)
@@ -96,7 +103,31 @@ def paper_cnn(data: Recordings) -> Model:
     return Model("paper-cnn", network, (framing,), replace(Recipe(), epochs=20))
 
 
-MODELS: dict[str, Callable[[Recordings], Model]] = {"paper-snn": paper_snn, "paper-cnn": paper_cnn}
+def taxel_snn(data: Recordings) -> Model:
+    """For a list of taxels with no grid: one hidden layer, on five phases of the recording."""
+    framing = ToHeldFrames(data.sensor_size, 5, data.duration_us, steps=8)
+    bins, polarities, rows, columns = framing.shape
+    layers = (
+        Dense("hidden", 256, batch_norm=True, dropout=0.5),
+        Dense("readout", len(data.classes), Integrator()),
+    )
+    recipe = Recipe(
+        150, 32, weight_decay=0.05, optimizer="adamw", schedule="cosine", label_smoothing=0.1
+    )
+    return Model(
+        "taxel-snn",
+        Network((bins * polarities, rows, columns), layers),
+        (framing,),
+        recipe,
+        (RandomDrop(0.1),),
+    )
+
+
+MODELS: dict[str, Callable[[Recordings], Model]] = {
+    "paper-snn": paper_snn,
+    "paper-cnn": paper_cnn,
+    "taxel-snn": taxel_snn,
+}
 
 #: The smallest side that the convolutional models can pool twice.
 _MIN_IMAGE_SIDE = 7

@@ -22,9 +22,7 @@ from stemnist_neuro.networks.description import (
 from stemnist_neuro.networks.engine import run_integer
 from stemnist_neuro.networks.integer import (
     DECAY_ONE,
-    INPUT_SHIFT,
-    MAX_BIAS_EXP,
-    MAX_BIAS_MANT,
+    MAX_BIAS,
     MAX_VTH,
     MAX_WEIGHT,
     MAX_WEIGHT_EXP,
@@ -53,9 +51,15 @@ class Grid:
         """The distance between neighbouring weights, in real units."""
         return 2 * 2.0**self.weight_exp / self.scale
 
-    @property
-    def max_weight(self) -> float:
-        return self.weight_step * MAX_WEIGHT / 2
+    def steps_and_limits(self, layer: Layer) -> dict[str, tuple[float, float]]:
+        """The spacing and largest magnitude of each kind of the layer's weights, in real units."""
+        synapses = self.weight_step, self.weight_step * MAX_WEIGHT / 2
+        bias = (
+            {}
+            if _decays(layer)[0] < DECAY_ONE - 1
+            else {"bias": (1 / self.scale, MAX_BIAS / self.scale)}
+        )
+        return {"weight": synapses, "recurrent": synapses, **bias}
 
 
 def why_not_deployable(network: Network) -> str | None:
@@ -142,7 +146,7 @@ def _largest_scale(layer: Layer, weights: Weights) -> float:
         scale *= 2 ** max(0, math.ceil(math.log2(_MIN_VTH / in_units)))
         scale = min(scale, MAX_VTH / 2 / _HEADROOM / layer.neuron.threshold)
     # Half the range, since fine-tuning may still raise the bias.
-    bias_room = (MAX_BIAS_MANT << MAX_BIAS_EXP >> INPUT_SHIFT) / 2
+    bias_room = MAX_BIAS / 2
     return min(scale, bias_room / (_largest(weights, layer, "bias") or 1e-30))
 
 
@@ -172,15 +176,13 @@ def _quantize_layer(layer: Layer, weights: Weights, grid: Grid) -> IntegerLayer:
         weights.get(f"{layer.name}.bias", np.zeros(layer.channels)).astype(np.float64) * grid.scale
     )
     du, dv = _decays(layer)
-    drive, direct = (bias, 0 * bias) if du < DECAY_ONE - 1 else (0 * bias, bias * 2**INPUT_SHIFT)
+    drive, direct = (bias, 0 * bias) if du < DECAY_ONE - 1 else (0 * bias, bias)
     drive_exp = _exponent(np.abs(drive).max(), MAX_WEIGHT, lowest=-1)
-    bias_exp = np.array([_exponent(abs(value), MAX_BIAS_MANT, lowest=0) for value in direct])
     return IntegerLayer(
         weight=_even(weights[f"{layer.name}.weight"], grid.weight_step),
         recurrent=_even(weights.get(f"{layer.name}.recurrent", np.zeros((0, 0))), grid.weight_step),
         weight_exp=grid.weight_exp,
-        bias_mant=np.rint(direct / 2.0**bias_exp).astype(np.int32),
-        bias_exp=bias_exp,
+        bias=np.rint(direct).astype(np.int32),
         drive=_even(drive, 2 * 2.0**drive_exp),
         drive_exp=drive_exp,
         du=du,

@@ -22,7 +22,12 @@ from stemnist_neuro.files import PathLike, new_folder
 from stemnist_neuro.networks.description import Network, Weights
 from stemnist_neuro.networks.inputs import calibration_frames, to_input
 from stemnist_neuro.networks.integer import IntegerNetwork
-from stemnist_neuro.networks.quantization import Grid, choose_grids, quantize_network, why_not_deployable
+from stemnist_neuro.networks.quantization import (
+    Grid,
+    choose_grids,
+    quantize_network,
+    why_not_deployable,
+)
 from stemnist_neuro.transforms import Compose, ToFixedFrames, Transform
 
 FORMAT_VERSION = 1
@@ -161,15 +166,25 @@ class Run:
             )
 
 
-def foreign_run(model: str, network: Network, weights: Weights, data: Recordings | None = None, steps: int | None = None) -> Run:
-    """Wrap a network from another tool. With ``data``, its input is event counts in ``steps`` frames."""
+def foreign_run(
+    model: str,
+    network: Network,
+    weights: Weights,
+    data: Recordings | None = None,
+    steps: int | None = None,
+) -> Run:
+    """Wrap another tool's network. With ``data``, it takes event counts in ``steps`` frames."""
     run = Run(model, network, weights, tuple(map(str, range(network.outputs))))
     frames = None
     if data is not None and steps is not None:
         framing = ToFixedFrames(data.sensor_size, steps, data.duration_us)
         run = replace(run, classes=data.classes, transforms=(framing,), threshold=data.threshold)
         frames = calibration_frames(network, run.transforms, data.batch)
-    return run if why_not_deployable(network) else replace(run, grids=choose_grids(network, weights, frames))
+    return (
+        run
+        if why_not_deployable(network)
+        else replace(run, grids=choose_grids(network, weights, frames))
+    )
 
 
 def quantize(run: Run | PathLike) -> IntegerNetwork:

@@ -28,7 +28,7 @@ def figure(width_inches: float, height_inches: float) -> Iterator[Figure]:
         "axes.spines.right": False,
     }
     with matplotlib.rc_context(style):  # type: ignore[arg-type]
-        yield Figure(figsize=(width_inches, height_inches), dpi=DPI, layout="constrained")
+        yield Figure(figsize=(width_inches, height_inches), dpi=DPI, layout="compressed")
 
 
 def as_data_url(drawn: Figure) -> str:

@@ -11,7 +11,7 @@ from stemnist_neuro.events import Array
 from stemnist_neuro.hardware.lava.compat import import_lava
 from stemnist_neuro.hardware.lava.stepping import Stepper
 from stemnist_neuro.hardware.lowering import Population, lower
-from stemnist_neuro.networks.integer import DECAY_ONE, INPUT_SHIFT, IntegerNetwork
+from stemnist_neuro.networks.integer import DECAY_ONE, INPUT_BITS, INPUT_SHIFT, IntegerNetwork
 
 import_lava()
 
@@ -21,8 +21,6 @@ from lava.proc.lif.process import LIF, LIFReset
 from lava.proc.sparse.models import PySparseModelBitAcc
 from lava.proc.sparse.process import Sparse
 from lava.utils.weightutils import SignMode
-
-INPUT_BITS = 16
 
 _BIT_ACCURATE_MODELS = {
     RingBuffer: PySendModelFixed,
@@ -124,8 +122,8 @@ class StockGraph:
                 du=population.du,
                 dv=population.dv,
                 vth=population.vth,
-                bias_mant=population.bias_mant,
-                bias_exp=population.bias_exp,
+                bias_mant=population.bias,
+                bias_exp=INPUT_SHIFT,
                 reset_interval=self.period,
                 reset_offset=(depth + 1) % self.period,
                 name=population.name,

@@ -156,6 +156,13 @@ class Trainer:
         recipe = self.model.recipe
         with _seeded(self.seed, "cpu"):
             self.module = ENGINES[self.engine](network, weights).to(self.device)
+        tensors = self.module.named_weights()
+        self._rounding = [
+            (tensors[f"{layer.name}.{kind}"], step, limit)
+            for layer, grid in zip(network.layers, self.grids or (), strict=False)
+            for kind, (step, limit) in grid.steps_and_limits(layer).items()
+            if f"{layer.name}.{kind}" in tensors
+        ]
         optimizer = torch.optim.Adam if recipe.optimizer == "adam" else torch.optim.AdamW
         self.optimizer = optimizer(
             self.module.parameters(),
@@ -183,13 +190,9 @@ class Trainer:
         """Round the weights for a while. Gradients taken meanwhile then move the unrounded ones."""
         unrounded = []
         with torch.no_grad():
-            layers: Any = self.module.layers
-            for layer, grid in zip(layers, self.grids or (), strict=False):
-                for weight in (w for w in (layer.weight, layer.recurrent) if w is not None):
-                    unrounded.append(
-                        (weight, weight.clamp_(-grid.max_weight, grid.max_weight).clone())
-                    )
-                    weight.div_(grid.weight_step).round_().mul_(grid.weight_step)
+            for weight, step, limit in self._rounding:
+                unrounded.append((weight, weight.clamp_(-limit, limit).clone()))
+                weight.div_(step).round_().mul_(step)
         yield
         with torch.no_grad():
             for weight, values in unrounded:
