@@ -12,7 +12,7 @@ from stemnist_neuro import __version__
 from stemnist_neuro.cli.output import printable
 from stemnist_neuro.errors import BackendError, InputError, UnavailableError
 
-#: Each command is the function ``command`` of the module of its name.
+#: Each command is the function ``command`` of the module of its name, with "_" for a space.
 COMMANDS = (
     "demo",
     "run",
@@ -27,13 +27,23 @@ COMMANDS = (
     "simulate",
     "doctor",
 )
+GROUPS = {
+    "reproduce": "Rebuild a paper's tables and figures.",
+    "spiketact": "Turn spikes into SpikeTact tokens.",
+}
 
 # typer takes this class from click or, in later releases, from its own copy of click.
 _UsageError: Any = typer.BadParameter.__base__
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+_parents = {"": app}
 for name in COMMANDS:
-    app.command(name)(import_module(f"{__package__}.{name}_command").command)
+    group, _, verb = name.rpartition(" ")
+    if group not in _parents:
+        _parents[group] = typer.Typer(rich_markup_mode=None)
+        app.add_typer(_parents[group], name=group, help=GROUPS[group])
+    module = import_module(f"{__package__}.{name.replace(' ', '_')}_command")
+    _parents[group].command(verb)(module.command)
 
 
 @app.callback(invoke_without_command=True)
