@@ -3,9 +3,11 @@
 from stemnist_neuro.transforms.augmentation import (
     Augmentation,
     RandomAffine,
+    RandomDeadTaxels,
     RandomDrop,
     RandomJitter,
     RandomNoise,
+    RandomStrokeOrder,
     RandomTimeWarp,
 )
 from stemnist_neuro.transforms.base import Compose, Transform
@@ -17,17 +19,20 @@ from stemnist_neuro.transforms.framing import (
     ToPolarityMap,
     ToTimeSurfaces,
 )
-from stemnist_neuro.transforms.normalisation import Centre, Rescale, ToStrokePhase
+from stemnist_neuro.transforms.normalisation import Centre, FromFirstContact, Rescale, ToStrokePhase
 
 __all__ = [
     "Augmentation",
     "Centre",
     "Compose",
     "Framing",
+    "FromFirstContact",
     "RandomAffine",
+    "RandomDeadTaxels",
     "RandomDrop",
     "RandomJitter",
     "RandomNoise",
+    "RandomStrokeOrder",
     "RandomTimeWarp",
     "Rescale",
     "ToBinaryFrames",

@@ -25,6 +25,9 @@ class Augmentation(Transform):
         for name, value in vars(self).items():
             if isinstance(value, int | float):
                 require(value >= 0, f"{type(self).__name__}: {name} must be 0 or more, got {value}")
+                require(
+                    name != "probability" or value <= 1, f"probability must be 0 to 1, got {value}"
+                )
         self._streams: dict[int, np.random.Generator] = {}
 
     def apply(self, batch: EventBatch) -> EventBatch:
@@ -126,12 +129,47 @@ class RandomDrop(Augmentation):
 
     probability: float = 0.1
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(self.probability <= 1, f"probability must be 0 to 1, got {self.probability}")
-
     def perturb(self, batch: EventBatch, rng: np.random.Generator) -> EventBatch:
         return batch.keep(rng.random(len(batch.events)) >= self.probability)
+
+
+@dataclass
+class RandomDeadTaxels(Augmentation):
+    """Silence each taxel of each recording with the given probability."""
+
+    sensor_size: SensorSize = STEMNIST_SENSOR_SIZE
+    probability: float = 0.1
+
+    def perturb(self, batch: EventBatch, rng: np.random.Generator) -> EventBatch:
+        check_inside(batch.events, self.sensor_size)
+        alive = rng.random((len(batch), *self.sensor_size[:2])) >= self.probability
+        return batch.keep(alive[batch.owners, batch.events["x"], batch.events["y"]])
+
+
+@dataclass
+class RandomStrokeOrder(Augmentation):
+    """Draw the same shape in another order, as another writer might.
+
+    With ``probability`` each, a stretch of the recording is played backwards, and its end is moved
+    to the front. Polarities stay as they are.
+    """
+
+    probability: float = 0.2
+
+    def perturb(self, batch: EventBatch, rng: np.random.Generator) -> EventBatch:
+        times = batch.events["t"]
+        first = batch.reduce(np.minimum, times)
+        span = batch.reduce(np.maximum, times) - first
+        reverses, rotates = rng.random((2, len(batch))) < self.probability
+        # The ends are drawn past the recording's own, so that a stretch often reaches them.
+        ends = np.sort(rng.uniform(-0.3, 1.3, (2, len(batch))), axis=0).clip(0, 1)
+        start, stop = (batch.spread((end * span * reverses).astype(np.int64)) for end in ends)
+        elapsed = times - batch.spread(first)
+        elapsed = np.where((elapsed >= start) & (elapsed <= stop), start + stop - elapsed, elapsed)
+        elapsed += batch.spread((rng.random(len(batch)) * span * rotates).astype(np.int64))
+        return batch.with_fields(
+            t=batch.spread(first) + elapsed % batch.spread(span + 1)
+        ).in_time_order()
 
 
 @dataclass

@@ -74,6 +74,15 @@ class Rescale(Transform):
 
 
 @dataclass(frozen=True)
+class FromFirstContact(Transform):
+    """Count time from each recording's first event. This needs no look ahead, so it suits a stream."""
+
+    def apply(self, batch: EventBatch) -> EventBatch:
+        times = batch.events["t"]
+        return batch.with_fields(t=times - batch.spread(batch.reduce(np.minimum, times)))
+
+
+@dataclass(frozen=True)
 class ToStrokePhase(Transform):
     """Replace time with progress through the stroke, stretched over ``duration_us``.
 

@@ -21,9 +21,9 @@ def stock(arguments: Message) -> Iterator[Message]:
         arguments["frames"],
         all_layers=bool(arguments["all_layers"]),
     )
-    return _one_by_one(
-        graph.stream(Stepper.simulate(graph.models(), lockstep=bool(arguments["lockstep"])))
-    )
+    # Feedback must be emptied between samples, and Lava sets variables only in lockstep.
+    lockstep = bool(arguments["lockstep"] or graph.feedback)
+    return _one_by_one(graph.stream(Stepper.simulate(graph.models(), lockstep=lockstep)))
 
 
 def loihi(arguments: Message) -> Iterator[Message]:

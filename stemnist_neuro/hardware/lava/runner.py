@@ -51,7 +51,8 @@ def run_lava(
     all_layers
         For stock processes: return the hidden layers' spikes too.
     lockstep
-        Make the simulator wait for every process after each step. The spikes are the same.
+        Make the simulator wait for every process after each step, as it always does for
+        recurrent stock processes. The spikes are the same.
     """
     results = []
     messages = stream_lava(
