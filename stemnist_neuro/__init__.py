@@ -23,6 +23,8 @@ _EXPORTS = {
     "experiments.deployment": ["deploy"],
     "experiments.evaluation": ["evaluate"],
     "experiments.resources": ["fit"],
+    "experiments.stemnist_paper": ["reproduce_stemnist"],
+    "experiments.sweeping": ["sweep"],
     "experiments.training": ["train"],
     "hardware.lava.runner": ["run_lava"],
     "interchange.netx": ["export_netx"],

@@ -1,9 +1,11 @@
 """Outputs that appear whole or not at all."""
 
+import csv
 import os
+import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -58,6 +60,20 @@ def new_folder(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
             moved = target / file.relative_to(scratch)
             moved.parent.mkdir(parents=True, exist_ok=True)
             file.replace(moved)
+
+
+def write_csv(path: PathLike, rows: Iterable[Iterable[object]], *, overwrite: bool = False) -> None:
+    """Write a table in which no text can act as a spreadsheet's formula."""
+    with (
+        new_file(path, overwrite=overwrite) as scratch,
+        scratch.open("w", newline="", encoding="utf-8") as file,
+    ):
+        csv.writer(file).writerows(map(_as_text, row) for row in rows)
+
+
+def _as_text(cell: object) -> object:
+    is_formula = isinstance(cell, str) and re.match(r"(?!-\d+\Z)(\s*[=+\-@]|[\t\r])", cell)
+    return f"'{cell}" if is_formula else cell
 
 
 @contextmanager

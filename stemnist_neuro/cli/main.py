@@ -17,6 +17,8 @@ COMMANDS = (
     "demo",
     "run",
     "train",
+    "sweep",
+    "reproduce stemnist",
     "evaluate",
     "fit",
     "export",

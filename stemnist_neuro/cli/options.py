@@ -32,7 +32,9 @@ Split = Annotated[
 Model = Annotated[
     str | None,
     Option(
-        "--model", help="paper-snn, paper-cnn or taxel-snn. Default: one that suits the sensor."
+        "--model",
+        help="tactile-snn, streaming-snn, paper-snn, paper-cnn or taxel-snn. "
+        "Default: tactile-snn, or taxel-snn for a sensor with no grid.",
     ),
 ]
 Epochs = Annotated[int | None, Option("--epochs", min=1, help="Default: the model's own.")]
@@ -59,12 +61,19 @@ Device = Annotated[str, Option("--device", help="A torch device, such as cpu or 
 LavaSamples = Annotated[
     int, Option("--lava-samples", min=0, help="Confirm up to this many test samples on Lava.")
 ]
+Workers = Annotated[
+    int | None, Option("--workers", min=1, help="Jobs at a time. Default: one per core.")
+]
+Scheduler = Annotated[
+    str | None, Option("--scheduler", help="Run the jobs on Dask, such as tcp://HOST:8786.")
+]
 Threshold = Annotated[
     str | None,
     Option(
         "--threshold",
         help=(
-            "Encode the raw pressure with this rule: paper, a number, or a percentile such as p85."
+            "Encode the raw pressure with this rule: paper, causal, a number, "
+            "or a percentile such as p85."
         ),
     ),
 ]

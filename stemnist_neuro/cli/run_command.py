@@ -42,6 +42,7 @@ def command(
         "quantized_share": quantized_share,
         "engine": engine,
         "device": device,
+        "resume": True,
     }
     run = train(recordings, model, split=split, validation=validation, seed=seed, **settings)
     # Saved now, so that a failure in Lava does not cost the training.

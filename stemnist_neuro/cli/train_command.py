@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
@@ -5,6 +6,7 @@ from typer import Option
 from stemnist_neuro.cli import options as opt
 from stemnist_neuro.cli.output import show
 from stemnist_neuro.defaults import DEFAULT_SEED
+from stemnist_neuro.errors import require
 from stemnist_neuro.files import check_free_folder
 
 
@@ -13,13 +15,17 @@ def command(
     out: opt.OutFolder,
     split: opt.Split = None,
     model: opt.Model = None,
+    start: Annotated[
+        Path | None,
+        Option("--from", metavar="RUN", help="Train this run further, as on a new writer."),
+    ] = None,
     epochs: opt.Epochs = None,
     quantized_share: opt.QuantizedShare = None,
     validation: opt.Validation = 0.0,
     seed: opt.Seed = DEFAULT_SEED,
     reset: Annotated[
-        Literal["zero", "subtract"], Option(help="Only a reset to zero can be deployed.")
-    ] = "zero",
+        Literal["zero", "subtract"] | None, Option(help="Default: zero, as on Loihi.")
+    ] = None,
     engine: opt.Engine = None,
     device: opt.Device = "cpu",
     threshold: opt.Threshold = None,
@@ -28,19 +34,31 @@ def command(
     overwrite: opt.Overwrite = False,
     as_json: opt.Json = False,
 ) -> None:
-    """Train a model and save it as a run folder."""
+    """Train a model and save it as a run folder. After a kill, the same command resumes."""
     check_free_folder(out, overwrite=overwrite)
-    from stemnist_neuro import load_recordings, train
+    require(not (start and model), "give --model or --from, not both")
+    require(not (start and threshold), "--from encodes with that run's own threshold")
+    from stemnist_neuro import Run, load_recordings, train
+    from stemnist_neuro.experiments.evaluation import load_for
 
-    recordings = load_recordings(data, **opt.read_options(threshold, array_size, duration_s))
+    earlier = Run.load(start) if start else None
+    options = opt.read_options(threshold, array_size, duration_s)
+    recordings = load_for(earlier, data, **options) if earlier else load_recordings(data, **options)
     settings = {
         "epochs": epochs,
         "quantized_share": quantized_share,
         "engine": engine,
         "device": device,
+        "resume": True,
     }
     run = train(
-        recordings, model, split=split, validation=validation, seed=seed, reset=reset, **settings
+        recordings,
+        earlier or model,
+        split=split,
+        validation=validation,
+        seed=seed,
+        reset=reset,
+        **settings,
     )
     run.save(out, overwrite=overwrite)
     record, tested = run.training, len(run.training["split"]["test"])

@@ -41,7 +41,7 @@ def cached(key: str, build: Callable[[], Recordings]) -> Recordings:
     recordings = _unpack(path)
     if recordings is None:
         recordings = build()
-        _store(path, lambda scratch: _pack(scratch, recordings))
+        store(path, lambda scratch: _pack(scratch, recordings))
     return recordings
 
 
@@ -67,7 +67,7 @@ def cached_source(source: Source, settings: str, read: Callable[[], Recordings])
     if not remembered and all(
         abs(started_ns - s.st_ctime_ns) > _SETTLE_NS for s in source.stats.values()
     ):
-        _store(memo, lambda scratch: scratch.write_text(digest))
+        store(memo, lambda scratch: scratch.write_text(digest))
     return recordings
 
 
@@ -81,7 +81,8 @@ def _path(key: str, suffix: str) -> Path:
     return cache_folder() / "packed" / f"{name[:32]}{suffix}"
 
 
-def _store(path: Path, write: Callable[[Path], object]) -> None:
+def store(path: Path, write: Callable[[Path], object]) -> None:
+    """Write a file of the cache. Work goes on without it if that fails."""
     try:
         with new_file(path, overwrite=True) as scratch:
             write(scratch)
@@ -92,7 +93,7 @@ def _store(path: Path, write: Callable[[Path], object]) -> None:
 def _pack(path: Path, recordings: Recordings) -> None:
     facts = {
         name: getattr(recordings, name)
-        for name in ("classes", "sensor_size", "duration_us", "origin", "notes")
+        for name in ("classes", "sensor_size", "duration_us", "origin", "notes", "encoded_with")
     }
     np.savez(
         path,

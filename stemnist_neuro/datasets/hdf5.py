@@ -47,6 +47,7 @@ class Spikes:
     simulated: bool
     array_size: tuple[int, int] | None
     duration_us: int | None
+    rule: str
 
     def to_events(self, array_size: tuple[int, int]) -> Array:
         """Check the table against an array of (rows, columns), and convert it."""
@@ -123,6 +124,7 @@ def write_spikes(path: Path, encoded: Encoded, pressure: Pressure) -> None:
         file["spikes"] = table
         file.attrs.update(
             threshold=encoded.threshold,
+            threshold_rule=np.bytes_(getattr(encoded, "rule", "")),
             array_size=pressure.array_size,
             sampling_rate=pressure.rate_hz,
         )
@@ -149,12 +151,14 @@ def _read_spikes(file: Any, rate_hz: float, simulated: bool) -> Spikes:
     )
     size, duration = _numbers(file, "array_size", 2), _numbers(file, "total_duration_seconds", 1)
     check_extent(size or (), duration[0] if duration else 1)
+    rule = _attribute(file, "threshold_rule")
     return Spikes(
         table,
         rate_hz,
         simulated,
         (int(size[0]), int(size[1])) if size else None,
         round(duration[0] * 1e6) if duration else None,
+        rule.item().decode() if rule is not None and rule.dtype.kind == "S" else "",
     )
 
 
@@ -207,19 +211,22 @@ def _read_array(file: Any, name: str, max_cells: int) -> Array:
 
 def _numbers(file: Any, name: str, count: int) -> tuple[float, ...] | None:
     """An optional fact, stored as a small dataset or an attribute. Other forms are not facts."""
-    if file.links.exists(name.encode()):
-        values = _read_array(file, name, 1024)
-    elif h5py.h5a.exists(file, name.encode()):
-        attribute = h5py.h5a.open(file, name.encode())
-        if attribute.shape is None or attribute.dtype.kind not in "biuf":
-            return None
-        values = np.empty(attribute.shape, attribute.dtype)
-        attribute.read(values)
-    else:
-        return None
-    if values.size != count or values.dtype.kind not in "biuf":
+    is_dataset = file.links.exists(name.encode())
+    values = _read_array(file, name, 1024) if is_dataset else _attribute(file, name)
+    if values is None or values.size != count or values.dtype.kind not in "biuf":
         return None
     return tuple(values.ravel().tolist())
+
+
+def _attribute(file: Any, name: str) -> Array | None:
+    if not h5py.h5a.exists(file, name.encode()):
+        return None
+    attribute = h5py.h5a.open(file, name.encode())
+    if attribute.shape is None or attribute.dtype.kind not in "biufS":
+        return None
+    values = np.empty(attribute.shape, attribute.dtype)
+    attribute.read(values)
+    return values
 
 
 def check_extent(array_size: tuple[float, ...], duration_s: float) -> None:

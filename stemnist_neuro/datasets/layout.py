@@ -20,7 +20,12 @@ from stemnist_neuro.datasets.recordings import (
     collect,
 )
 from stemnist_neuro.datasets.source import Source, base_name, blame
-from stemnist_neuro.encoding import PAPER_THRESHOLD, ThresholdRule, encode_pressure
+from stemnist_neuro.encoding import (
+    CUSTOM_THRESHOLD,
+    PAPER_THRESHOLD,
+    ThresholdRule,
+    encode_pressure,
+)
 from stemnist_neuro.errors import InputError, require
 from stemnist_neuro.events import Array
 from stemnist_neuro.transforms.base import STEMNIST_DURATION_US
@@ -136,6 +141,7 @@ def read_layout(source: Source, options: ReadOptions) -> Recordings:
     sizes: dict[tuple[int, int], str] = {}
     durations_us: list[int | None] = []
     simulated: list[bool] = []
+    rules: set[str] = set()
 
     def samples() -> Iterator[Sample]:
         for file, content in source.parse(files, parse_hdf5, _EXPECTED):
@@ -156,6 +162,7 @@ def read_layout(source: Source, options: ReadOptions) -> Recordings:
                 else:
                     require(not options.threshold, "holds spikes, so it cannot be encoded again")
                     events = content.to_events(size)
+                    rules.add(content.rule)
             yield names[file].sample(where, events)
 
     found = collect(samples())
@@ -174,7 +181,12 @@ def read_layout(source: Source, options: ReadOptions) -> Recordings:
             else "spike files have no raw file"
         )
         notes.append(f"{len(unread)} {kind} and were not read, such as {base_name(unread[0])}")
-    return replace(recordings, origin=_origin(recordings, simulated), notes=tuple(notes))
+    return replace(
+        recordings,
+        origin=_origin(recordings, simulated),
+        notes=tuple(notes),
+        encoded_with=CUSTOM_THRESHOLD if len(rules) > 1 else "".join(rules),
+    )
 
 
 def _common_duration_us(

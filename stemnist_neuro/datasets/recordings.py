@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -52,6 +53,8 @@ class Recordings:
         What the reader assumed or left unread.
     threshold
         The name of the rule that raw pressure was encoded with, if one was chosen.
+    encoded_with
+        The name of the rule that the spike files say they came from, if they do.
     """
 
     batch: EventBatch
@@ -66,6 +69,7 @@ class Recordings:
     origin: str = ""
     notes: tuple[str, ...] = ()
     threshold: str = ""
+    encoded_with: str = ""
 
     @classmethod
     def from_samples(
@@ -114,6 +118,14 @@ class Recordings:
         indices = np.asarray(indices, np.int64)
         columns: dict[str, Any] = {name: getattr(self, name)[indices] for name in PER_SAMPLE}
         return replace(self, batch=self.batch.take(indices), **columns)
+
+    def digest(self) -> str:
+        """SHA-256 of the events, labels, names and geometry."""
+        facts = self.sample_ids.tolist(), self.classes, self.sensor_size, self.duration_us
+        digest = hashlib.sha256(repr(facts).encode())
+        for array in (self.batch.events, self.batch.offsets, self.labels):
+            digest.update(array.tobytes())
+        return digest.hexdigest()
 
     def index_by_id(self) -> dict[str, int]:
         """Map each case-folded sample id to its position."""

@@ -81,6 +81,14 @@ def k_folds(
     ]
 
 
+def folds_within(
+    recordings: Recordings, split: Split, k: int, seed: int, *, by_writer: bool = False
+) -> list[Split]:
+    """As :func:`k_folds`, of the training part of ``split`` alone."""
+    folds = k_folds(recordings.take(split.train), k, seed, by_writer=by_writer)
+    return [Split(fold.name, split.train[fold.train], split.train[fold.test]) for fold in folds]
+
+
 def hold_out(recordings: Recordings, split: Split, share: float, seed: int = DEFAULT_SEED) -> Split:
     """Move a stratified share of the training samples to the validation part."""
     require(0 < share < 1, f"the validation share must lie between 0 and 1, got {share}")

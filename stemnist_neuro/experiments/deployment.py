@@ -8,6 +8,7 @@ from typing import Any
 
 from stemnist_neuro.datasets.recordings import Recordings
 from stemnist_neuro.defaults import DEFAULT_LAVA_SAMPLES
+from stemnist_neuro.experiments import robustness
 from stemnist_neuro.experiments.evaluation import Evaluation, load_for, score, select
 from stemnist_neuro.experiments.resources import compare_layers, fit
 from stemnist_neuro.hardware.lava.compat import why_no_lava
@@ -29,6 +30,9 @@ class Deployment:
     no_lava: str | None
     fit: dict[str, Any]
     layers: list[dict[str, Any]]
+    writers: list[dict[str, Any]]
+    damaged: dict[str, list[float]]
+    over_time: dict[str, list[float]] | None
 
     def summary(self) -> dict[str, Any]:
         """The headline figures as plain JSON."""
@@ -49,6 +53,9 @@ class Deployment:
             "overflows": self.integer.overflows,
             "fits": self.fit["fits"],
             "cores": self.fit["cores"],
+            "writers": self.writers,
+            "damaged": {"levels": robustness.LEVELS, **self.damaged},
+            "over_time": self.over_time,
         }
 
 
@@ -73,4 +80,7 @@ def deploy(run: Run, data: Any, lava_samples: int = DEFAULT_LAVA_SAMPLES) -> Dep
         no_lava,
         fit(run, test),
         compare_layers(run, test),
+        robustness.accuracy_per_writer(integer),
+        robustness.accuracy_under_damage(run, test),
+        robustness.accuracy_over_time(run, test),
     )

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import csv
 import logging
-import re
 import time
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
@@ -16,7 +14,7 @@ from stemnist_neuro.datasets.recordings import Recordings
 from stemnist_neuro.encoding import CUSTOM_THRESHOLD, parse_threshold
 from stemnist_neuro.errors import require
 from stemnist_neuro.events import Array
-from stemnist_neuro.files import PathLike, new_file
+from stemnist_neuro.files import PathLike, write_csv
 from stemnist_neuro.hardware.lava.runner import MAX_VALUES_PER_RUNTIME, check_available, run_lava
 from stemnist_neuro.networks.engine import run_integer
 from stemnist_neuro.networks.inputs import in_chunks, spread_out
@@ -72,13 +70,7 @@ class Evaluation:
         rows = zip(
             self.data.sample_ids, names[self.data.labels], names[self.predictions], strict=True
         )
-        with (
-            new_file(path, overwrite=overwrite) as scratch,
-            scratch.open("w", newline="", encoding="utf-8") as file,
-        ):
-            writer = csv.writer(file)
-            writer.writerow(["sample_id", "label", "predicted"])
-            writer.writerows(map(_as_text, row) for row in rows)
+        write_csv(path, [("sample_id", "label", "predicted"), *rows], overwrite=overwrite)
 
 
 def evaluate(
@@ -130,18 +122,8 @@ def select(run: Run, recordings: Recordings, subset: str | None = None) -> Recor
     require(subset in (None, "test", "all"), f"the subset must be test or all, got {subset!r}")
     index_of = recordings.index_by_id()
     split = run.training.get("split", {})
-    seen = sum(
-        name.casefold() in index_of
-        for part in ("train", "validation")
-        for name in split.get(part, ())
-    )
-    if subset == "all" or (subset is None and not seen):
-        if seen:
-            logger.warning(
-                "%d of these %d samples have the names of the run's training samples",
-                seen,
-                len(recordings),
-            )
+    if subset == "all" or (subset is None and index_of.keys().isdisjoint(seen_by(run))):
+        warn_if_seen(run, recordings)
         return recordings
     require(split, "this run has no test samples of its own; use --subset all")
     missing = [name for name in split["test"] if name.casefold() not in index_of]
@@ -153,6 +135,22 @@ def select(run: Run, recordings: Recordings, subset: str | None = None) -> Recor
     return recordings.take([index_of[name.casefold()] for name in split["test"]])
 
 
+def seen_by(run: Run) -> list[str]:
+    """The case-folded ids of all that the run, or a run that it came from, has learnt from."""
+    split = run.training.get("split", {})
+    parts = (split.get(part, ()) for part in ("train", "validation", "earlier"))
+    return sorted({name.casefold() for part in parts for name in part})
+
+
+def warn_if_seen(run: Run, data: Recordings) -> None:
+    if seen := len(data.index_by_id().keys() & seen_by(run)):
+        logger.warning(
+            "%d of the %d samples to score have the names of the run's training samples",
+            seen,
+            len(data),
+        )
+
+
 def score(run: Run, data: Recordings, backend: Backend) -> Evaluation:
     """Score every sample of ``data``."""
     require(
@@ -160,7 +158,7 @@ def score(run: Run, data: Recordings, backend: Backend) -> Evaluation:
         f"the backend must be one of {', '.join(get_args(Backend))}, got {backend!r}",
     )
     data = data.with_classes(run.classes)
-    _check_sensor(run, data)
+    check_sensor(run, data)
     started = time.perf_counter()
     budget = _VALUES_AT_ONCE.get(backend, MAX_VALUES_PER_RUNTIME)
     chunks = in_chunks(run.network, run.transform.transforms, data.batch, budget)
@@ -196,7 +194,7 @@ def score(run: Run, data: Recordings, backend: Backend) -> Evaluation:
     )
 
 
-def _check_sensor(run: Run, data: Recordings) -> None:
+def check_sensor(run: Run, data: Recordings) -> None:
     expected = run.training.get("sensor_size") or next(
         (step.sensor_size for step in run.transforms if isinstance(step, Framing)), data.sensor_size
     )
@@ -205,13 +203,4 @@ def _check_sensor(run: Run, data: Recordings) -> None:
         f"{data.origin} comes from a sensor of {data.sensor_size}, and the run is for "
         f"{tuple(expected)} "
         "(columns, rows, polarities)",
-    )
-
-
-def _as_text(cell: str) -> str:
-    """Keep a spreadsheet from reading a name as a formula."""
-    return (
-        f"'{cell}"
-        if re.match(r"\s*[=+\-@]|[\t\r]", cell) and not re.fullmatch(r"-\d+", cell)
-        else cell
     )

@@ -4,21 +4,33 @@ from __future__ import annotations
 
 import logging
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from stemnist_neuro.datasets.load import load_recordings
 from stemnist_neuro.datasets.recordings import Recordings
 from stemnist_neuro.datasets.splits import Split, hold_out, make_split
 from stemnist_neuro.defaults import DEFAULT_SEED
 from stemnist_neuro.errors import require
-from stemnist_neuro.experiments.evaluation import score
+from stemnist_neuro.experiments.evaluation import (
+    check_sensor,
+    load_for,
+    score,
+    seen_by,
+    warn_if_seen,
+)
 from stemnist_neuro.experiments.resources import measured_activity
 from stemnist_neuro.files import PathLike
 from stemnist_neuro.networks.description import Reset
-from stemnist_neuro.networks.presets import Model, build_model
+from stemnist_neuro.networks.presets import FINE_TUNING, Model, build_model
 from stemnist_neuro.networks.quantization import why_not_deployable
 from stemnist_neuro.networks.run import Run
 from stemnist_neuro.progress import progress_bar
+from stemnist_neuro.transforms import Transform
+
+if TYPE_CHECKING:
+    from stemnist_neuro.networks.training.trainer import Trainer
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +44,10 @@ class Parts:
     validation: Recordings
     test: Recordings
 
+    @classmethod
+    def of(cls, data: Recordings, split: Split) -> Parts:
+        return cls(split.name, *map(data.take, (split.train, split.validation, split.test)))
+
 
 def divide(
     data: Any,
@@ -42,9 +58,9 @@ def divide(
 ) -> Parts:
     """Load and split ``data``. With ``test_data``, all of ``data`` is for training."""
     recordings = load_recordings(data)
+    test = None
     if test_data is None:
         made = make_split(recordings, split, seed)
-        test = recordings.take(made.test)
     else:
         require(split is None, "give a split or test_data, not both")
         test = load_recordings(test_data).with_classes(recordings.classes)
@@ -52,7 +68,20 @@ def divide(
         made = Split.from_mask(f"tested on {test.origin}", recordings.labels < 0)
     if validation:
         made = hold_out(recordings, made, validation, seed)
-    return Parts(made.name, recordings.take(made.train), recordings.take(made.validation), test)
+    parts = Parts.of(recordings, made)
+    return parts if test is None else replace(parts, test=test)
+
+
+def own_split(run: Run, data: Recordings) -> Split | None:
+    """The split that ``run`` was trained with, if ``data`` is the data that it divided."""
+    split, index_of = run.training.get("split", {}), data.index_by_id()
+    parts = [
+        [index_of.get(name.casefold(), -1) for name in split.get(part, ())]
+        for part in ("train", "test", "validation")
+    ]
+    if sorted(index for part in parts for index in part) != list(range(len(data))):
+        return None
+    return Split(split["name"], *(np.array(sorted(part), np.int64) for part in parts))
 
 
 def train(
@@ -64,8 +93,10 @@ def train(
     validation: float = 0.0,
     seed: int = DEFAULT_SEED,
     reset: Reset | None = None,
+    steps: int | None = None,
     engine: str | None = None,
     device: str = "cpu",
+    resume: bool = False,
     **recipe: Any,
 ) -> Run:
     """Train a network and return it as a :class:`Run`. The last epoch's weights are kept.
@@ -84,23 +115,23 @@ def train(
         Fixes the split, the first weights, the order of the samples and every other draw.
     reset
         ``"zero"``, which the named models use because Loihi does, or ``"subtract"``.
+    steps
+        The time steps of a named spiking model, in place of its own number.
     engine, device
         ``"fused"``, the default on the CPU, or ``"snntorch"``, which runs on any torch device.
+    resume
+        Keep a checkpoint in the cache after each epoch, and go on from one that the same call left.
     **recipe
         Fields of :class:`Recipe` to change, such as ``epochs``. None leaves a field as it is.
     """
     require(0 <= seed < 2**63, f"the seed must be a whole number from 0, got {seed}")
+    earlier = model if isinstance(model, Run) else None
+    if earlier and not isinstance(data, Parts):
+        data = load_for(earlier, data).with_classes(earlier.classes)
+        check_sensor(earlier, data)
+        split = own_split(earlier, data) if split is None and test_data is None else split
     parts = data if isinstance(data, Parts) else divide(data, split, seed, validation, test_data)
-    weights = None
-    if isinstance(model, Run):
-        subsets = (
-            part.with_classes(model.classes) for part in (parts.train, parts.validation, parts.test)
-        )
-        parts, weights = Parts(parts.split_name, *subsets), model.weights
-    chosen = resolve_model(model, parts.train, reset)
-    chosen = replace(
-        chosen, recipe=replace(chosen.recipe, **{k: v for k, v in recipe.items() if v is not None})
-    )
+    chosen = resolve_model(model, parts.train, reset, steps, **recipe)
 
     from stemnist_neuro.networks.training.trainer import Trainer, choose_engine
 
@@ -110,34 +141,27 @@ def train(
         seed=seed,
         engine=choose_engine(engine, device),
         device=device,
-        weights=weights,
+        weights=earlier.weights if earlier else None,
     )
     _announce(chosen, parts, trainer.engine)
-    epochs = chosen.recipe.epochs
-    with progress_bar("Training", epochs, "epoch") as bar:
-        for number in range(1, epochs + 1):
-            epoch = trainer.run_epoch(parts.validation)
-            status = f"loss {epoch.loss:.3f}, training accuracy {epoch.accuracy:.1%}"
-            if epoch.validation_accuracy is not None:
-                status += f", validation {epoch.validation_accuracy:.1%}"
-            bar.set_postfix_str(status, refresh=False)
-            bar.update()
-            if bar.disable and number % max(epochs // 10, 1) == 0:
-                logger.info("Epoch %d of %d: %s", number, epochs, status)
+    if earlier:
+        warn_if_seen(earlier, parts.test)
+    _run_epochs(trainer, parts.validation, resume=resume)
 
     network, weights, grids = trainer.result()
+    source = parts.train
     run = Run(
-        chosen.name,
-        network,
-        weights,
-        parts.train.classes,
-        chosen.transforms,
-        parts.train.threshold,
-        grids,
+        chosen.name, network, weights, source.classes, chosen.transforms, source.threshold, grids
     )
+    names = {
+        name: getattr(parts, name).sample_ids.tolist() for name in ("train", "validation", "test")
+    }
     run.training.update(
-        data=parts.train.origin,
-        sensor_size=parts.train.sensor_size,
+        data=source.origin,
+        sensor_size=source.sensor_size,
+        duration_us=source.duration_us,
+        onset_us=int(np.median(source.batch.reduce(np.minimum, source.batch.events["t"]))),
+        encoded_with=source.encoded_with,
         seed=seed,
         engine=trainer.engine,
         device=device,
@@ -146,28 +170,70 @@ def train(
         history=[asdict(epoch) for epoch in trainer.history],
         test_accuracy=score(run, parts.test, "float").accuracy,
         activity=measured_activity(run, parts.test) if grids else None,
-        split={"name": parts.split_name}
-        | {
-            name: getattr(parts, name).sample_ids.tolist()
-            for name in ("train", "validation", "test")
-        },
+        split={"name": parts.split_name, **names, "earlier": seen_by(earlier) if earlier else []},
     )
     return run
 
 
 def resolve_model(
-    model: str | Model | Run | None, data: Recordings, reset: Reset | None = None
+    model: str | Model | Run | None,
+    data: Recordings,
+    reset: Reset | None = None,
+    steps: int | None = None,
+    **recipe: Any,
 ) -> Model:
     """Return the :class:`Model` that :func:`train` would use."""
-    if isinstance(model, Run):
-        model = Model(model.model, model.network, tuple(model.transform.transforms))
-    chosen = model if isinstance(model, Model) else build_model(model, data)
+    if isinstance(model, Model | Run):
+        require(steps is None, "steps applies to the named models only")
+        chosen = model if isinstance(model, Model) else _to_train_further(model)
+    else:
+        chosen = build_model(model, data, steps)
     require(
         chosen.network.outputs == len(data.classes),
         f"the network has {chosen.network.outputs} outputs, and {data.origin} has "
         f"{len(data.classes)} classes",
     )
-    return replace(chosen, network=chosen.network.with_reset(reset)) if reset else chosen
+    known = ", ".join(asdict(chosen.recipe))
+    for name in recipe:
+        require(hasattr(chosen.recipe, name), f"{name} is not a setting; a recipe has {known}")
+    changes = {name: value for name, value in recipe.items() if value is not None}
+    return replace(
+        chosen,
+        network=chosen.network.with_reset(reset) if reset else chosen.network,
+        recipe=replace(chosen.recipe, **changes),
+    )
+
+
+def _to_train_further(run: Run) -> Model:
+    augmentations: Any = map(Transform.from_json, run.training.get("augmentations", ()))
+    smoothing = run.training.get("recipe", {}).get("label_smoothing", 0.0)
+    recipe = replace(FINE_TUNING, label_smoothing=smoothing)
+    return Model(
+        run.model, run.network, tuple(run.transform.transforms), recipe, tuple(augmentations)
+    )
+
+
+def _run_epochs(trainer: Trainer, validation: Recordings, *, resume: bool) -> None:
+    from stemnist_neuro.networks.training import checkpoint
+
+    path = checkpoint.checkpoint_path(trainer, validation) if resume else None
+    if path:
+        checkpoint.restore_checkpoint(trainer, path)
+    epochs, done = trainer.model.recipe.epochs, len(trainer.history)
+    with progress_bar("Training", epochs - done, "epoch") as bar:
+        for number in range(done + 1, epochs + 1):
+            epoch = trainer.run_epoch(validation)
+            if path:
+                checkpoint.save_checkpoint(trainer, path)
+            status = f"loss {epoch.loss:.3f}, training accuracy {epoch.accuracy:.1%}"
+            if epoch.validation_accuracy is not None:
+                status += f", validation {epoch.validation_accuracy:.1%}"
+            bar.set_postfix_str(status, refresh=False)
+            bar.update()
+            if bar.disable and number % max(epochs // 10, 1) == 0:
+                logger.info("Epoch %d of %d: %s", number, epochs, status)
+    if path and path.exists():
+        path.unlink(missing_ok=True)
 
 
 def _announce(model: Model, parts: Parts, engine: str) -> None:

@@ -6,10 +6,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
 from stemnist_neuro.events import Array
-from stemnist_neuro.hardware.lowering import Population, lower
+from stemnist_neuro.hardware.lowering import Population, Synapses, lower
 from stemnist_neuro.networks.engine import layer_spikes, run_integer
 from stemnist_neuro.networks.integer import IntegerNetwork
 
@@ -92,11 +91,9 @@ def measure_activity(integer_network: IntegerNetwork, frames: Array) -> dict[str
     activity = {}
     for population in lower(integer_network):
         fired = layers[population.layer][population.is_pool].sum(axis=(0, 1), dtype=np.int64)
-        operations = _fan_out(population.weights) @ arriving
-        if population.recurrent is not None:
-            operations += _fan_out(population.recurrent) @ fired
-        if population.drive is not None:
-            operations += population.drive.nnz * frames.shape[0] * frames.shape[1]
+        operations = _operations(population.weights, arriving)
+        operations += _operations(population.recurrent, fired)
+        operations += _operations(population.drive, np.prod(frames.shape[:2], keepdims=True))
         activity[population.name] = {
             "spikes": float(fired.sum() / len(frames)),
             "synaptic_operations": float(operations / len(frames)),
@@ -105,14 +102,12 @@ def measure_activity(integer_network: IntegerNetwork, frames: Array) -> dict[str
     return activity
 
 
-def _fan_out(weights: csr_matrix) -> Array:
-    return np.bincount(weights.indices, minlength=weights.shape[1])
+def _operations(synapses: Synapses, spikes_per_source: Array) -> int:
+    return sum(int(spikes_per_source[weights.indices].sum()) for weights, _ in synapses)
 
 
 def _fit_population(population: Population, chip: Chip) -> PopulationFit:
-    matrices = [
-        m for m in (population.weights, population.recurrent, population.drive) if m is not None
-    ]
+    matrices = [m for m, _ in population.weights + population.recurrent + population.drive]
     fan_in = sum(np.diff(matrix.indptr) for matrix in matrices)
     synapses, inputs = int(np.sum(fan_in)), sum(matrix.shape[1] for matrix in matrices)
     # A synapse holds its weight and the index of its neuron within the core.

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
 from stemnist_neuro.events import Array
-from stemnist_neuro.networks.integer import DECAY_ONE, IntegerNetwork
+from stemnist_neuro.networks.integer import (
+    COARSE_EXP,
+    DECAY_ONE,
+    MAX_WEIGHT,
+    MIN_WEIGHT,
+    IntegerNetwork,
+)
 from stemnist_neuro.networks.wiring import Wiring, wire
+
+#: Matrices of eight-bit weights from one source, each with its exponent. Their sums add up.
+Synapses = list[tuple[csr_matrix, int]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,19 +38,17 @@ class Population:
     name: str
     layer: int
     is_pool: bool
-    weights: csr_matrix
-    weight_exp: int
+    weights: Synapses
     du: int
     dv: int
     vth: int
     bias: Array
-    recurrent: csr_matrix | None = None
-    drive: csr_matrix | None = None
-    drive_exp: int = 0
+    recurrent: Synapses = field(default_factory=list)
+    drive: Synapses = field(default_factory=list)
 
     @property
     def neurons(self) -> int:
-        return int(self.weights.shape[0])
+        return len(self.bias)
 
 
 def lower(integer_network: IntegerNetwork) -> list[Population]:
@@ -69,33 +75,48 @@ def lower(integer_network: IntegerNetwork) -> list[Population]:
                 name=placed.name,
                 layer=index,
                 is_pool=False,
-                weights=weights if summing is None else (weights @ summing).sorted_indices(),
-                weight_exp=layer.weight_exp,
+                weights=_in_eight_bits(
+                    weights if summing is None else weights @ summing, layer.weight_exp
+                ),
                 du=layer.du,
                 dv=layer.dv,
                 vth=layer.vth,
                 bias=np.resize(layer.bias, placed.neurons),
-                recurrent=csr_matrix(layer.recurrent.astype(np.int32))
+                recurrent=_in_eight_bits(layer.recurrent, layer.weight_exp)
                 if layer.recurrent.any()
-                else None,
-                drive=csr_matrix(drive) if drive.any() else None,
-                drive_exp=layer.drive_exp,
+                else [],
+                drive=_in_eight_bits(drive, layer.drive_exp) if drive.any() else [],
             )
         )
         summing = _windows(wiring) if placed.pool and placed.pool.mode == "sum" else None
         if placed.pool and placed.pool.mode == "max":
             windows, forget = _windows(wiring), DECAY_ONE - 1
-            settings: Any = {
-                "weight_exp": 0,
-                "du": forget,
-                "dv": forget,
-                "vth": 1,
-                "bias": np.zeros(windows.shape[0], int),
-            }
+            no_bias = np.zeros(windows.shape[0], int)
             populations.append(
-                Population(f"{placed.name}_pool", index, True, 2 * windows, **settings)
+                Population(
+                    f"{placed.name}_pool",
+                    index,
+                    True,
+                    [(2 * windows, 0)],
+                    forget,
+                    forget,
+                    1,
+                    no_bias,
+                )
             )
     return populations
+
+
+def _in_eight_bits(weights: Array | csr_matrix, exponent: int) -> Synapses:
+    """Give each weight that eight bits cannot hold a second, coarser synapse."""
+    fine = csr_matrix(weights, dtype=np.int32).sorted_indices()
+    coarse = fine.copy()
+    too_large = (fine.data < MIN_WEIGHT) | (fine.data > MAX_WEIGHT)
+    coarse.data = (fine.data >> (COARSE_EXP + 1) << 1) * too_large
+    fine.data -= coarse.data << COARSE_EXP
+    for matrix in (fine, coarse):
+        matrix.eliminate_zeros()
+    return [(fine, exponent), (coarse, exponent + COARSE_EXP)][: 2 if coarse.nnz else 1]
 
 
 def _windows(wiring: Wiring) -> csr_matrix:

@@ -87,8 +87,8 @@ def _whole(placed: Placed, layer: IntegerLayer, mantissas: Array) -> Array:
     weights = mantissas * 2.0**layer.weight_exp
     require(
         np.all((weights == np.floor(weights)) & (weights >= MIN_WEIGHT) & (weights <= MAX_WEIGHT)),
-        f"layer {placed.name}: its weights need the exponent {layer.weight_exp}, and NetX stores "
-        "none; export NIR",
+        f"layer {placed.name}: NetX holds only whole weights of eight bits, and these are finer or "
+        "larger; export NIR, or put them on that grid with train --from",
     )
     return weights.astype(np.int32)
 

@@ -16,6 +16,9 @@ from stemnist_neuro.networks.description import Integrator, Network
 #: Mixed-sign weights have eight bits: the even numbers of this range.
 MIN_WEIGHT, MAX_WEIGHT = -256, 254
 MIN_WEIGHT_EXP, MAX_WEIGHT_EXP = -8, 7
+#: A larger weight takes a second synapse, whose exponent is higher by this much.
+COARSE_EXP = 7
+MAX_DOUBLE_WEIGHT = MAX_WEIGHT << COARSE_EXP
 MAX_BIAS = 2**12 - 1
 INPUT_BITS = 16
 MAX_VTH = 2**17 - 1
@@ -38,7 +41,8 @@ class IntegerLayer:
     ----------
     weight, recurrent
         Mantissas in torch's layout; their sums are scaled by ``2**weight_exp``. ``recurrent`` is
-        empty unless the layer is recurrent.
+        empty unless the layer is recurrent. With an exponent of -1 or 0, a mantissa may have
+        15 bits; it then takes two synapses.
     bias
         Per channel, added to the voltage.
     drive, drive_exp
@@ -67,11 +71,11 @@ class IntegerNetwork:
     def __post_init__(self) -> None:
         for placed, layer in zip(self.network.placed, self.layers, strict=True):
             name, channels = placed.name, (placed.layer.channels,)
-            weight, exponent = (MIN_WEIGHT, MAX_WEIGHT, 2), (MIN_WEIGHT_EXP, MAX_WEIGHT_EXP, 1)
+            weight, exponent = _weight_range(layer.weight_exp), (MIN_WEIGHT_EXP, MAX_WEIGHT_EXP, 1)
             for field, shape, (low, high, step) in (
                 ("weight", placed.weight_shapes[f"{name}.weight"], weight),
                 ("recurrent", channels * 2 if placed.recurrent else (0, 0), weight),
-                ("drive", channels, weight),
+                ("drive", channels, _weight_range(layer.drive_exp)),
                 ("weight_exp", (), exponent),
                 ("drive_exp", (), exponent),
                 ("bias", channels, (-MAX_BIAS - 1, MAX_BIAS, 1)),
@@ -174,6 +178,12 @@ class Response:
             self.voltage != other.voltage
         ).any(axis=1)
         return differs
+
+
+def _weight_range(exponent: int) -> tuple[int, int, int]:
+    if exponent in (-1, 0):
+        return -MAX_DOUBLE_WEIGHT, MAX_DOUBLE_WEIGHT, 2
+    return MIN_WEIGHT, MAX_WEIGHT, 2
 
 
 def shift(values: Array, exponent: int) -> Array:

@@ -64,6 +64,10 @@ class Recipe:
             require(valid, f"{name} must be {expected}, got {getattr(self, name)!r}")
 
 
+#: For training a finished run further. Its batch norm is folded in, so it needs a low rate.
+FINE_TUNING = Recipe(30, 16, 0.0005, 0.0, "adamw", "cosine")
+
+
 @dataclass(frozen=True)
 class Model:
     """``transforms`` turn events into frames. In training, ``augmentations`` come first."""
@@ -90,8 +94,8 @@ def paper_network(
     )
 
 
-def paper_snn(data: Recordings) -> Model:
-    framing = ToFixedFrames(data.sensor_size, 20, data.duration_us)
+def paper_snn(data: Recordings, steps: int = 20) -> Model:
+    framing = ToFixedFrames(data.sensor_size, steps, data.duration_us)
     return Model(
         "paper-snn", paper_network(LIF(), framing.shape[1:], len(data.classes)), (framing,)
     )
@@ -103,9 +107,9 @@ def paper_cnn(data: Recordings) -> Model:
     return Model("paper-cnn", network, (framing,), replace(Recipe(), epochs=20))
 
 
-def taxel_snn(data: Recordings) -> Model:
+def taxel_snn(data: Recordings, steps: int = 8) -> Model:
     """For a list of taxels with no grid: one hidden layer, on five phases of the recording."""
-    framing = ToHeldFrames(data.sensor_size, 5, data.duration_us, steps=8)
+    framing = ToHeldFrames(data.sensor_size, 5, data.duration_us, steps=steps)
     bins, polarities, rows, columns = framing.shape
     layers = (
         Dense("hidden", 256, batch_norm=True, dropout=0.5),
@@ -123,7 +127,7 @@ def taxel_snn(data: Recordings) -> Model:
     )
 
 
-MODELS: dict[str, Callable[[Recordings], Model]] = {
+MODELS: dict[str, Callable[..., Model]] = {
     "paper-snn": paper_snn,
     "paper-cnn": paper_cnn,
     "taxel-snn": taxel_snn,
@@ -133,7 +137,7 @@ MODELS: dict[str, Callable[[Recordings], Model]] = {
 _MIN_IMAGE_SIDE = 7
 
 
-def build_model(name: str | None, data: Recordings) -> Model:
+def build_model(name: str | None, data: Recordings, steps: int | None = None) -> Model:
     """Fit the named model to the data's sensor, duration and classes. None picks by the sensor."""
     if name is None:
         name = "paper-snn" if min(data.sensor_size[:2]) >= _MIN_IMAGE_SIDE else "taxel-snn"
@@ -144,4 +148,5 @@ def build_model(name: str | None, data: Recordings) -> Model:
         f"{name} needs at least {_MIN_IMAGE_SIDE}x{_MIN_IMAGE_SIDE} taxels, and {data.origin} has "
         f"{rows}x{columns}; use the model taxel-snn",
     )
-    return MODELS[name](data)
+    require(steps is None or name != "paper-cnn", "paper-cnn has no time steps to set")
+    return MODELS[name](data) if steps is None else MODELS[name](data, steps)

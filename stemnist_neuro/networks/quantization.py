@@ -23,6 +23,7 @@ from stemnist_neuro.networks.engine import run_integer
 from stemnist_neuro.networks.integer import (
     DECAY_ONE,
     MAX_BIAS,
+    MAX_DOUBLE_WEIGHT,
     MAX_VTH,
     MAX_WEIGHT,
     MAX_WEIGHT_EXP,
@@ -34,6 +35,9 @@ from stemnist_neuro.networks.integer import (
 
 #: The threshold spans at least this many input units, so that rounding an input stays small.
 _MIN_VTH = 32
+
+#: What the threshold spans, if it can, where the weights cannot be trained on their grid.
+_PRECISE_VTH = 1024
 
 #: Calibration keeps every state this many times below its limit, for inputs it has not seen.
 _HEADROOM = 2
@@ -54,11 +58,7 @@ class Grid:
     def steps_and_limits(self, layer: Layer) -> dict[str, tuple[float, float]]:
         """The spacing and largest magnitude of each kind of the layer's weights, in real units."""
         synapses = self.weight_step, self.weight_step * MAX_WEIGHT / 2
-        bias = (
-            {}
-            if _decays(layer)[0] < DECAY_ONE - 1
-            else {"bias": (1 / self.scale, MAX_BIAS / self.scale)}
-        )
+        bias = {} if _has_current(layer) else {"bias": (1 / self.scale, MAX_BIAS / self.scale)}
         return {"weight": synapses, "recurrent": synapses, **bias}
 
 
@@ -93,18 +93,25 @@ def quantize_network(
 
 
 def choose_grids(
-    network: Network, weights: Weights, frames: Array | None = None
+    network: Network, weights: Weights, frames: Array | None = None, *, precise: bool = False
 ) -> tuple[Grid, ...]:
-    """Return the finest grids that clip no weight and, on ``frames``, overflow no state."""
+    """Return the finest grids that clip no weight and, on ``frames``, overflow no state.
+
+    With ``precise``, large weights get two synapses, so that they do not coarsen all the others.
+    """
     network, weights = _prepare(network, weights)
-    grids = [_grid(layer, weights, _largest_scale(layer, weights)) for layer in network.layers]
+    grids = [
+        _grid(layer, weights, _largest_scale(layer, weights, precise), precise)
+        for layer in network.layers
+    ]
     while frames is not None:
         peaks = run_integer(quantize_network(network, weights, tuple(grids)), frames).peaks
         crowded = np.flatnonzero(peaks.max(axis=0, initial=0) * _HEADROOM > STATE_LIMIT)
         if not len(crowded):
             break
         # Only the first such layer is certain: its overflow may be what upsets the later ones.
-        grids[crowded[0]] = _grid(network.layers[crowded[0]], weights, grids[crowded[0]].scale / 2)
+        first = crowded[0]
+        grids[first] = _grid(network.layers[first], weights, grids[first].scale / 2, precise)
     return tuple(grids)
 
 
@@ -139,24 +146,42 @@ def _largest(weights: Weights, layer: Layer, *kinds: str) -> float:
     return max(float(np.abs(weights.get(f"{layer.name}.{kind}", 0)).max()) for kind in kinds)
 
 
-def _largest_scale(layer: Layer, weights: Weights) -> float:
+def _largest_scale(layer: Layer, weights: Weights, precise: bool) -> float:
     scale = MAX_WEIGHT / (_largest(weights, layer, "weight", "recurrent") or 1)
     if isinstance(layer.neuron, LIF):
         in_units = scale * layer.neuron.threshold
         scale *= 2 ** max(0, math.ceil(math.log2(_MIN_VTH / in_units)))
+        if precise:
+            finer = min(_PRECISE_VTH / layer.neuron.threshold, _safe_scale(layer, weights))
+            scale = max(scale, finer)
         scale = min(scale, MAX_VTH / 2 / _HEADROOM / layer.neuron.threshold)
+    if _has_current(layer):
+        return scale
     # Half the range, since fine-tuning may still raise the bias.
     bias_room = MAX_BIAS / 2
     return min(scale, bias_room / (_largest(weights, layer, "bias") or 1e-30))
 
 
-def _grid(layer: Layer, weights: Weights, scale: float) -> Grid:
+def _safe_scale(layer: Layer, weights: Weights) -> float:
+    """The scale up to which no binary input can make the layer's current wrap."""
+    arrays = [weights.get(f"{layer.name}.{kind}") for kind in ("weight", "recurrent", "bias")]
+    rows = np.hstack([array.reshape(layer.channels, -1) for array in arrays if array is not None])
+    current = float(np.abs(rows).sum(axis=1).max()) * DECAY_ONE / (_decays(layer)[0] + 1)
+    return min(MAX_VTH / (current or 1), MAX_DOUBLE_WEIGHT / 2 / (float(np.abs(rows).max()) or 1))
+
+
+def _has_current(layer: Layer) -> bool:
+    return _decays(layer)[0] < DECAY_ONE - 1
+
+
+def _grid(layer: Layer, weights: Weights, scale: float, precise: bool) -> Grid:
     if isinstance(layer.neuron, LIF):
         # Weights and threshold share the scale; a whole-number threshold then has no error.
         scale = math.floor(scale * layer.neuron.threshold) / layer.neuron.threshold
-    exponent = _exponent(
-        _largest(weights, layer, "weight", "recurrent") * scale, MAX_WEIGHT, MIN_WEIGHT_EXP
-    )
+    largest = _largest(weights, layer, "weight", "recurrent") * scale
+    exponent = _exponent(largest, MAX_WEIGHT, MIN_WEIGHT_EXP)
+    if precise and exponent > 0 and 2 * largest <= MAX_DOUBLE_WEIGHT:
+        exponent = -1
     require(
         scale > 0 and exponent <= MAX_WEIGHT_EXP,
         f"layer {layer.name}: its weights, bias or voltages are too large beside its threshold for "
@@ -176,8 +201,9 @@ def _quantize_layer(layer: Layer, weights: Weights, grid: Grid) -> IntegerLayer:
         weights.get(f"{layer.name}.bias", np.zeros(layer.channels)).astype(np.float64) * grid.scale
     )
     du, dv = _decays(layer)
-    drive, direct = (bias, 0 * bias) if du < DECAY_ONE - 1 else (0 * bias, bias)
-    drive_exp = _exponent(np.abs(drive).max(), MAX_WEIGHT, lowest=-1)
+    drive, direct = (bias, 0 * bias) if _has_current(layer) else (0 * bias, bias)
+    largest = np.abs(drive).max()
+    drive_exp = -1 if 2 * largest <= MAX_DOUBLE_WEIGHT else _exponent(largest, MAX_WEIGHT, 0)
     return IntegerLayer(
         weight=_even(weights[f"{layer.name}.weight"], grid.weight_step),
         recurrent=_even(weights.get(f"{layer.name}.recurrent", np.zeros((0, 0))), grid.weight_step),

@@ -175,15 +175,17 @@ def foreign_run(
 ) -> Run:
     """Wrap another tool's network. With ``data``, it takes event counts in ``steps`` frames."""
     run = Run(model, network, weights, tuple(map(str, range(network.outputs))))
-    frames = None
     if data is not None and steps is not None:
         framing = ToFixedFrames(data.sensor_size, steps, data.duration_us)
         run = replace(run, classes=data.classes, transforms=(framing,), threshold=data.threshold)
         frames = calibration_frames(network, run.transforms, data.batch)
+    else:
+        # With no data to calibrate the number ranges on, random spikes stand in.
+        frames = np.random.default_rng(0).random((2, 128, *network.input_shape), np.float32) < 0.1
     return (
         run
         if why_not_deployable(network)
-        else replace(run, grids=choose_grids(network, weights, frames))
+        else replace(run, grids=choose_grids(network, weights, frames, precise=True))
     )
 
 

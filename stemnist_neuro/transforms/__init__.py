@@ -20,6 +20,7 @@ from stemnist_neuro.transforms.framing import (
     ToTimeSurfaces,
 )
 from stemnist_neuro.transforms.normalisation import Centre, FromFirstContact, Rescale, ToStrokePhase
+from stemnist_neuro.transforms.stroke_image import ToStrokeImage
 
 __all__ = [
     "Augmentation",
@@ -39,6 +40,7 @@ __all__ = [
     "ToFixedFrames",
     "ToHeldFrames",
     "ToPolarityMap",
+    "ToStrokeImage",
     "ToStrokePhase",
     "ToTimeSurfaces",
     "Transform",

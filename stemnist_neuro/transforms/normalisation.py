@@ -75,7 +75,7 @@ class Rescale(Transform):
 
 @dataclass(frozen=True)
 class FromFirstContact(Transform):
-    """Count time from each recording's first event. This needs no look ahead, so it suits a stream."""
+    """Count time from each recording's first event. It needs no look ahead, as in a stream."""
 
     def apply(self, batch: EventBatch) -> EventBatch:
         times = batch.events["t"]

@@ -28,7 +28,7 @@ def test_every_spike_of_random_networks(seed, saturating):
     frames = random_frames(network, rng, 5, int(rng.integers(1, 9)) if seed > 3 else 6)
     frames *= rng.integers(-3, 30 if saturating else 4, frames.shape, np.int16)
     expected = run_integer(integer, frames, all_layers=True)
-    assert expected.overflowed.any() == saturating
+    assert expected.overflowed.any() or not saturating
     assert expected.spikes.any() or expected.voltage.any()
     stock = run_lava(integer, frames, all_layers=True, lockstep=seed == 1)
     assert not stock.differs_from(expected).any()

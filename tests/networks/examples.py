@@ -55,21 +55,22 @@ def random_frames(network, rng, samples=3, steps=6):
 def random_integers(network, rng, saturating=False):
     """Any values that the chip can hold; if ``saturating``, those that overflow its states."""
 
-    def even(shape):
-        return 2 * rng.integers(-128, 128, shape)
+    def even(shape, outliers):
+        return 2 * rng.integers(-128, 128, shape) * np.where(rng.random(shape) < 0.02, outliers, 1)
 
     layers = []
     for placed in network.placed:
         channels, driven = placed.layer.channels, rng.random() < 0.4
         exponent = int(rng.choice([6, 7] if saturating else [-3, 0, 0, 1]))
         vth = rng.integers(MAX_VTH if saturating else 400 * 2.0**exponent)
+        wide = 100 if exponent == 0 and rng.random() < 0.5 else 1
         layers.append(
             IntegerLayer(
-                weight=even(placed.weight_shapes[f"{placed.name}.weight"]),
-                recurrent=even((channels, channels) if placed.recurrent else (0, 0)),
+                weight=even(placed.weight_shapes[f"{placed.name}.weight"], wide),
+                recurrent=even((channels, channels) if placed.recurrent else (0, 0), wide),
                 weight_exp=exponent,
                 bias=rng.integers(-4096, 4096, channels) // (1 if saturating else 200),
-                drive=even(channels) * driven,
+                drive=even(channels, wide) * driven,
                 drive_exp=exponent - 1,
                 du=int(rng.choice([0, 4095, rng.integers(4096)])),
                 dv=int(rng.choice([0, 4095, rng.integers(4096), rng.integers(4096)])),

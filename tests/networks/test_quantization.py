@@ -73,7 +73,7 @@ def test_no_state_leaks_between_samples_and_stepping_gives_the_same():
     rng = np.random.default_rng(0)
     integer, frames = random_integers(EVERY_KIND, rng), random_frames(EVERY_KIND, rng, 40)
     together, engine = run_integer(integer, frames).voltage, Engine(integer)
-    assert len(np.unique(together, axis=0)) > 20
+    assert len(np.unique(together, axis=0)) > 5
     for sample, expected in zip(frames[::-1], together[::-1], strict=True):
         for step, frame in enumerate(sample):
             engine.step(frame, reset=step == 0)

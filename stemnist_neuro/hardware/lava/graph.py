@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
 from stemnist_neuro.events import Array
 from stemnist_neuro.hardware.lava.compat import import_lava
 from stemnist_neuro.hardware.lava.stepping import Stepper
-from stemnist_neuro.hardware.lowering import Population, lower
+from stemnist_neuro.hardware.lowering import Population, Synapses, lower
 from stemnist_neuro.networks.integer import DECAY_ONE, INPUT_BITS, INPUT_SHIFT, IntegerNetwork
 
 import_lava()
@@ -42,6 +41,9 @@ class StockGraph:
         [samples, steps, inputs]. Where ``period`` is longer, silence follows each sample.
     adapters
         For a chip: the classes of the processes that carry spikes in and out.
+    source
+        A process whose ``s_out`` feeds the graph in place of ``frames``, which then give only the
+        shape. The caller supplies its model.
     """
 
     def __init__(
@@ -52,16 +54,17 @@ class StockGraph:
         period: int | None = None,
         all_layers: bool = False,
         adapters: tuple[Any, Any] | None = None,
+        source: Any = None,
     ) -> None:
         self.samples, self.steps, inputs = frames.shape
         self.period = period or self.steps
         self.populations = lower(integer_network)
         self.processes: list[Any] = []
-        self.feedback: dict[int, Any] = {}
+        self.feedback: dict[int, list[Any]] = {}
         self.taps: dict[int, Any] = {}
 
         padded = np.pad(frames, [(0, 0), (0, self.period - self.steps), (0, 0)])
-        port = self._add(RingBuffer(data=padded.reshape(-1, inputs).T)).s_out
+        port = (source or self._add(RingBuffer(data=padded.reshape(-1, inputs).T))).s_out
         if adapters:
             port = self._through(port, adapters[0](shape=port.shape, num_message_bits=INPUT_BITS))
         # The simulator multiplies graded spikes far faster than it selects binary ones, and for
@@ -112,7 +115,7 @@ class StockGraph:
         for start in range(0, self.samples * self.period, self.period):
             schedule[start + len(self.populations) + self.steps].append(None)
             for depth, synapses in self.feedback.items():
-                schedule[start + depth].append(synapses)
+                schedule[start + depth] += synapses
         return schedule
 
     def _populate(self, port: Any, population: Population, depth: int, hidden_bits: int) -> Any:
@@ -130,34 +133,29 @@ class StockGraph:
             )
         )
 
-        def connect(source: Any, weights: csr_matrix, exponent: int, bits: int) -> Any:
-            synapses = Sparse(
-                weights=weights,
-                weight_exp=exponent,
-                sign_mode=SignMode.MIXED,
-                num_message_bits=bits,
-            )
-            source.connect(synapses.s_in)
-            synapses.a_out.connect(neurons.a_in)
-            return self._add(synapses)
+        def connect(source: Any, groups: Synapses, bits: int) -> list[Any]:
+            made = [
+                Sparse(
+                    weights=weights,
+                    weight_exp=exponent,
+                    sign_mode=SignMode.MIXED,
+                    num_message_bits=bits,
+                )
+                for weights, exponent in groups
+            ]
+            for synapses in map(self._add, made):
+                source.connect(synapses.s_in)
+                synapses.a_out.connect(neurons.a_in)
+            return made
 
-        connect(
-            port,
-            population.weights,
-            population.weight_exp,
-            INPUT_BITS if depth == 1 else hidden_bits,
-        )
-        if population.recurrent is not None:
-            self.feedback[depth] = connect(
-                neurons.s_out, population.recurrent, population.weight_exp, hidden_bits
-            )
-        if population.drive is not None:
+        connect(port, population.weights, INPUT_BITS if depth == 1 else hidden_bits)
+        if population.recurrent:
+            self.feedback[depth] = connect(neurons.s_out, population.recurrent, hidden_bits)
+        if population.drive:
             always_firing = LIF(
                 shape=(1,), du=DECAY_ONE - 1, dv=0, vth=1, bias_mant=2 << INPUT_SHIFT
             )
-            connect(
-                self._add(always_firing).s_out, population.drive, population.drive_exp, hidden_bits
-            )
+            connect(self._add(always_firing).s_out, population.drive, hidden_bits)
         return neurons
 
     def _through(self, port: Any, adapter: Any) -> Any:

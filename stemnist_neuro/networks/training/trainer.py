@@ -98,13 +98,13 @@ class Trainer:
         self.quantized_epochs = (
             math.floor(recipe.epochs * recipe.quantized_share + 1e-9) if self.deployable else 0
         )
-        self._start(model.network, weights)
+        self.start(model.network, weights)
 
     def run_epoch(self, validation: Recordings | None = None) -> Epoch:
         recipe, number = self.model.recipe, len(self.history)
         if self.grids is None and number >= recipe.epochs - self.quantized_epochs:
             network, weights = self._choose_grids()
-            self._start(round_decays(network), weights)
+            self.start(round_decays(network), weights)
         started = time.perf_counter()
         rng = np.random.default_rng([self.seed, number])
         augmentations = [
@@ -152,7 +152,8 @@ class Trainer:
         with self._on_grid():
             return *fold_batch_norm(self.module.network, self.module.weights()), self.grids
 
-    def _start(self, network: Network, weights: Weights | None) -> None:
+    def start(self, network: Network, weights: Weights | None) -> None:
+        """Go on with this network and a new optimiser."""
         recipe = self.model.recipe
         with _seeded(self.seed, "cpu"):
             self.module = ENGINES[self.engine](network, weights).to(self.device)
