@@ -1,7 +1,8 @@
-"""Pressure frames to events, by equations 1-5 of the STEMNIST paper (arXiv:2601.01658)."""
+"""Pressure frames to events: equations 1-5 of the STEMNIST paper (arXiv:2601.01658), or causal."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from heapq import heappop, heappush, heappushpop
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ class PercentileThreshold:
     floor: float = 4.0
 
     def __post_init__(self) -> None:
-        require(0 <= self.percentile <= 100, f"percentile must be 0 to 100, got {self.percentile}")
+        _check_percentile(self.percentile, self.floor)
 
     def __call__(self, changes: Array) -> float:
         if not len(changes):
@@ -39,41 +40,89 @@ class FixedThreshold:
     value: float
 
     def __post_init__(self) -> None:
-        require(self.value >= 0, f"the threshold must be zero or more, got {self.value}")
+        require(0 <= self.value < np.inf, f"the threshold must be zero or more, got {self.value}")
 
     def __call__(self, changes: Array) -> float:
         return self.value
 
 
+@dataclass(frozen=True)
+class CausalThreshold:
+    """A percentile of the changes above the noise floor in *earlier* frames; at first, the floor.
+
+    An event never depends on a later frame. Nor does it depend on how long the skin lay idle
+    before, as it would if noise were counted, so a live stream and a cut recording agree.
+    The percentile is the nearest rank below, with no interpolation.
+    """
+
+    percentile: float = 50.0
+    floor: float = 4.0
+
+    def __post_init__(self) -> None:
+        _check_percentile(self.percentile, self.floor)
+
+    def __call__(self, changes: Array) -> float:
+        """The threshold that a frame after all of ``changes`` would meet."""
+        counted = np.sort(changes[changes > self.floor])
+        return float(counted[self._rank(len(counted))]) if len(counted) else self.floor
+
+    def levels(self, frames: Array, changes: Array) -> Array:
+        """The threshold that each change meets, given its frame index in ascending order."""
+        counted = np.flatnonzero(changes > self.floor)
+        # Two heaps that meet at the percentile; ``lower`` is negated to put its largest first.
+        lower: list[float] = []
+        upper: list[float] = []
+        running = [self.floor]
+        for count, change in enumerate(changes[counted].tolist(), start=1):
+            heappush(upper, -heappushpop(lower, -change))
+            if len(lower) <= self._rank(count):
+                heappush(lower, -heappop(upper))
+            running.append(-lower[0])
+        return np.array(running)[np.searchsorted(frames[counted], frames)]
+
+    def _rank(self, count: int) -> int:
+        return int((count - 1) * self.percentile / 100)
+
+
+def _check_percentile(percentile: float, floor: float) -> None:
+    require(0 <= percentile <= 100, f"percentile must be 0 to 100, got {percentile}")
+    require(0 <= floor < np.inf, f"the noise floor must be zero or more, got {floor}")
+
+
 PAPER_THRESHOLD = PercentileThreshold()
+_PREFIXES = {CausalThreshold: "causal", PercentileThreshold: "p"}
 
 
 def threshold_name(rule: ThresholdRule) -> str:
     """The text that :func:`parse_threshold` reads back, or ``"custom"`` for your own function."""
-    if type(rule) is PercentileThreshold:
-        return f"p{float(rule.percentile)}:{float(rule.floor)}"
+    if isinstance(rule, PercentileThreshold | CausalThreshold) and type(rule) in _PREFIXES:
+        return f"{_PREFIXES[type(rule)]}{float(rule.percentile)}:{float(rule.floor)}"
     return str(float(rule.value)) if type(rule) is FixedThreshold else CUSTOM_THRESHOLD
 
 
 def parse_threshold(text: str) -> ThresholdRule:
-    """Read ``paper``, a number, or ``pPERCENTILE[:FLOOR]`` such as ``p85`` or ``p85:3``."""
+    """Read ``paper``, a number, ``pPERCENTILE[:FLOOR]`` or ``causal[PERCENTILE[:FLOOR]]``."""
     text = text.strip().lower()
+    if text in ("paper", "causal"):
+        return PAPER_THRESHOLD if text == "paper" else CausalThreshold()
     try:
-        if text.startswith("p"):
-            return PercentileThreshold(*map(float, text[1:].split(":") if text != "paper" else ()))
+        for rule, prefix in _PREFIXES.items():
+            if text.startswith(prefix):
+                return rule(*map(float, text.removeprefix(prefix).split(":")))
         return FixedThreshold(float(text))
     except (TypeError, ValueError) as error:
         raise InputError(
-            "the threshold must be 'paper', a number from 0, or a percentile such as p85 or "
-            f"p85:3, got {text!r}"
+            "the threshold must be 'paper', 'causal', a number from 0, or a percentile such as "
+            f"p85, p85:3 or causal40:3, got {text!r}"
         ) from error
 
 
 class Encoded(NamedTuple):
-    """The events of one recording, and the threshold that produced them."""
+    """The events of one recording, and its threshold: for a causal rule, the last one."""
 
     events: Array
     threshold: float
+    rule: str = ""
 
 
 def encode_pressure(
@@ -97,16 +146,34 @@ def encode_pressure(
         f"of shape {list(pressure.shape)}",
     )
     require(pressure.dtype.kind != "f" or np.isfinite(pressure).all(), "pressure holds NaN or inf")
-    require(0 < rate_hz <= 1e6, f"the frame rate must be above 0 and up to 1 MHz, got {rate_hz}")
-
     before, after = pressure[:-1].ravel(), pressure[1:].ravel()
     moved = np.flatnonzero(before != after)
     changes = after[moved].astype(np.float64) - before[moved]
-    level = float(threshold(np.abs(changes)))
-    require(level >= 0, f"the threshold must be zero or more, got {level}")
+    return encode_changes(moved, changes, pressure.shape[1:], rate_hz, threshold)
 
-    fired = np.abs(changes) > level
-    frame, taxel = np.divmod(moved[fired], pressure.shape[1] * pressure.shape[2])
-    row, column = np.divmod(taxel, pressure.shape[2])
+
+def encode_changes(
+    cells: Array,
+    changes: Array,
+    array_size: tuple[int, ...],
+    rate_hz: float,
+    threshold: ThresholdRule,
+) -> Encoded:
+    """As :func:`encode_pressure`, from the non-zero frame differences alone.
+
+    ``cells`` holds their ascending indices into the flattened [frames - 1, rows, columns].
+    """
+    require(0 < rate_hz <= 1e6, f"the frame rate must be above 0 and up to 1 MHz, got {rate_hz}")
+    rows, columns = array_size
+    sizes = np.abs(changes)
+    level = float(threshold(sizes))
+    require(level >= 0, f"the threshold must be zero or more, got {level}")
+    if isinstance(threshold, CausalThreshold):
+        fired = sizes > threshold.levels(cells // (rows * columns), sizes)
+    else:
+        fired = sizes > level
+
+    frame, taxel = np.divmod(cells[fired], rows * columns)
+    row, column = np.divmod(taxel, columns)
     events = make_events(column, row, frame_times_us(frame + 1, rate_hz), changes[fired] > 0)
-    return Encoded(events, level)
+    return Encoded(events, level, threshold_name(threshold))

@@ -27,6 +27,9 @@ COMMANDS = (
     "plot",
     "encode",
     "simulate",
+    "emulate",
+    "record",
+    "live",
     "doctor",
 )
 GROUPS = {

@@ -1,6 +1,8 @@
-"""Write encoded or simulated recordings in the official layout."""
+"""Write encoded, simulated or captured recordings in the official layout."""
 
+import os
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +61,37 @@ def simulate_files(
         return _tally(_write_layout(folder, recordings, PAPER_THRESHOLD, keep_raw=True))
 
 
+def sample_paths(folder: Path, name: SampleName) -> tuple[Path, Path]:
+    """Where the layout keeps a sample's raw file and its spike file."""
+    require(name.class_name.strip("."), f"{name.sample_id}: the class cannot name a folder")
+    return (
+        folder / RAW_FOLDER / f"{name.sample_id}.h5",
+        folder / SPIKE_FOLDER / name.class_name / f"{name.sample_id}_spikes.h5",
+    )
+
+
+def add_sample(folder: Path, name: SampleName, pressure: Pressure) -> None:
+    """Add a raw file and then its spike file to a layout. Each appears whole; none is replaced."""
+    with _new_durable_file(sample_paths(folder, name)[0]) as path:
+        write_pressure(path, pressure)
+    add_spikes(folder, name, pressure)
+
+
+def add_spikes(folder: Path, name: SampleName, pressure: Pressure) -> None:
+    """Add only the spike file, by the paper's rule."""
+    with _new_durable_file(sample_paths(folder, name)[1]) as path:
+        _encode_into(path, name, pressure, PAPER_THRESHOLD)
+
+
+@contextmanager
+def _new_durable_file(target: Path) -> Iterator[Path]:
+    """A recording cannot be made again, so it reaches the disk before it gets its name."""
+    with new_file(target) as path:
+        yield path
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+
+
 def _write_layout(
     folder: Path,
     recordings: Iterable[tuple[SampleName, Pressure]],
@@ -67,13 +100,12 @@ def _write_layout(
     keep_raw: bool,
 ) -> Iterator[Encoded]:
     for name, pressure in recordings:
-        require(name.class_name.strip("."), f"{name.sample_id}: the class cannot name a folder")
-        path = folder / SPIKE_FOLDER / name.class_name / f"{name.sample_id}_spikes.h5"
+        raw_path, path = sample_paths(folder, name)
         require(not path.exists(), f"sample {name.sample_id} occurs twice; remove one")
         path.parent.mkdir(parents=True, exist_ok=True)
         if keep_raw:
-            (folder / RAW_FOLDER).mkdir(exist_ok=True)
-            write_pressure(folder / RAW_FOLDER / f"{name.sample_id}.h5", pressure)
+            raw_path.parent.mkdir(exist_ok=True)
+            write_pressure(raw_path, pressure)
         yield _encode_into(path, name, pressure, threshold)
 
 
