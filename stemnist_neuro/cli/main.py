@@ -23,6 +23,8 @@ COMMANDS = (
     "fit",
     "export",
     "import",
+    "spiketact tokenize",
+    "reproduce spiketact",
     "info",
     "plot",
     "encode",
