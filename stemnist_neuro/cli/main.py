@@ -20,6 +20,8 @@ COMMANDS = (
     "sweep",
     "reproduce stemnist",
     "evaluate",
+    "stdp",
+    "afferents",
     "fit",
     "export",
     "import",

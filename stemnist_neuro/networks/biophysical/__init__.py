@@ -1,0 +1,1 @@
+"""Afferents and STDP networks, simulated in Brian2."""

@@ -1,0 +1,356 @@
+"""An STDP network with its weights: it learns, responds, and is saved and loaded."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load_file, save
+
+from stemnist_neuro import __version__
+from stemnist_neuro.adapters.brian import STEP_RATE_HZ, SpikeTrains, to_spike_trains
+from stemnist_neuro.datasets.recordings import Recordings
+from stemnist_neuro.datasets.source import blame
+from stemnist_neuro.errors import require
+from stemnist_neuro.events import Array, SensorSize
+from stemnist_neuro.files import PathLike, new_folder
+from stemnist_neuro.networks.biophysical import codes
+from stemnist_neuro.networks.biophysical.afferents import encode_recordings
+from stemnist_neuro.networks.biophysical.jobs import (
+    CLEAR,
+    MAX_SAMPLES_PER_JOB,
+    Blueprint,
+    Job,
+    cue_spikes,
+    in_runs,
+    padded,
+)
+from stemnist_neuro.networks.biophysical.models import COMPETE, SETTLE, StdpModel
+from stemnist_neuro.networks.biophysical.parameters import in_si, units_of
+from stemnist_neuro.networks.biophysical.simulator import Mode, Simulator, open_simulator
+from stemnist_neuro.progress import progress_bar
+
+FORMAT_VERSION = 1
+DESCRIPTION_FILE, WEIGHTS_FILE = "stdp.json", "stdp.safetensors"
+MAX_SYNAPSES = 2**24
+
+#: By then the default neuron's input conductance has decayed to a billionth.
+_TAIL_US = 25_000
+_SPIKES_PER_JOB = 2**19
+#: Neuron updates and synaptic events that take about two seconds.
+_WORK_PER_JOB = 1e9
+_SAMPLES_PER_ENCODING = 512
+_SWITCHES = {"plastic": 0.0, "adapting": 0.0, "rewarding": 0.0}
+_OUTPUT = ("layer_spikes.i", "layer_spikes.t")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StdpNetwork:
+    """A model and its state. No method changes it; those that learn return a new one.
+
+    Attributes
+    ----------
+    weights
+        [neurons, planes, rows, columns]; for a convolution, one kernel per feature.
+    theta, labels
+        [outputs]: each neuron's adaptive threshold, and its index in ``classes`` or -1 for none.
+    mode, workers
+        How Brian2 runs it, and in how many processes at most. They do not affect the spikes.
+    """
+
+    model: StdpModel
+    sensor_size: SensorSize
+    duration_us: int
+    weights: Array
+    theta: Array
+    labels: Array
+    classes: tuple[str, ...] = ()
+    mode: Mode = "auto"
+    workers: int | None = None
+    _simulators: dict[str, Simulator] = field(default_factory=dict)
+
+    @classmethod
+    def create(
+        cls, model: StdpModel, data: Recordings, seed: int = 0, **options: Any
+    ) -> StdpNetwork:
+        """Random weights, for data like ``data``. ``options`` are ``mode`` and ``workers``."""
+        flat = min(data.sensor_size[:2]) == 1
+        code = "stream" if model.network == "diehl-cook" else "counts" if flat else "stroke"
+        # Sizes come in doublings, so that similar datasets share one compiled program.
+        doublings = math.floor(math.log2(max(len(data) / 3, 4 * len(data.classes), 25) / 25))
+        neurons = {"prototype": 25 * 2 ** min(doublings, 6), "convolutional": 64, "diehl-cook": 400}
+        model = replace(
+            model, code=model.code or code, neurons=model.neurons or neurons[model.network]
+        )
+        shape, outputs = _sizes(model, data.sensor_size)
+        weights = np.random.default_rng(seed).random(shape)
+        if norm := model.parameters["norm"]:
+            flat_weights = weights.reshape(len(weights), -1)
+            streamed = model.code == "stream"
+            sizes = flat_weights.mean(axis=1) if streamed else np.linalg.norm(flat_weights, axis=1)
+            flat_weights *= norm / sizes[:, None]
+        state = weights, np.zeros(outputs), np.full(outputs, -1)
+        return cls(model, data.sensor_size, data.duration_us, *state, **options)
+
+    def __post_init__(self) -> None:
+        shape, outputs = _sizes(self.model, self.sensor_size)
+        found = self.weights.shape, self.theta.shape, self.labels.shape
+        require(
+            found == (shape, (outputs,), (outputs,)),
+            f"the weights, thresholds and labels have the shapes {found}, which do not fit the "
+            f"model's weights of {shape} and its {outputs} outputs",
+        )
+        require(
+            np.isfinite(self.weights).all() and np.isfinite(self.theta).all(),
+            "the weights or thresholds hold NaN or inf; check the equations and their parameters",
+        )
+        require(
+            self.labels.dtype.kind == "i" and -1 <= self.labels.min() <= self.labels.max() < len(self.classes),
+            "each neuron's label must be -1 or the index of a class",
+        )
+
+    def __repr__(self) -> str:
+        return f"StdpNetwork({self.model.network}: {self.outputs:,} neurons)"
+
+    @property
+    def outputs(self) -> int:
+        return len(self.theta)
+
+    @cached_property
+    def input_shape(self) -> tuple[int, int, int]:
+        """[planes, rows, columns] of the input channels."""
+        return _input_shape(self.model, self.sensor_size)
+
+    def encode(self, data: Recordings, seed: int = 0) -> SpikeTrains:
+        """The input spikes of ``data``. ``seed`` draws the afferents' noise, if they have any."""
+        model = self.model
+        require(len(data), "there are no samples to present")
+        require(
+            data.sensor_size == self.sensor_size,
+            f"{data.origin} has the sensor size {data.sensor_size}, and the network was made for "
+            f"{self.sensor_size}",
+        )
+        if model.afferents:
+            data = encode_recordings(
+                data, model.afferents, seed=seed, mode=self.mode, workers=self.workers
+            )
+        if model.code == "stream":
+            tail_us = _TAIL_US if model.skip_silence else None
+            return to_spike_trains(
+                data.batch, data.sensor_size, data.duration_us, defer_collisions=True, tail_us=tail_us
+            )
+        volleys = []
+        for first in range(0, len(data), _SAMPLES_PER_ENCODING):
+            batch = data.batch.take(range(first, min(first + _SAMPLES_PER_ENCODING, len(data))))
+            if model.code == "counts":
+                maps = codes.count_maps(batch, data.sensor_size, self.duration_us, model.phases)
+            else:
+                # The afferent populations are stacked; a stroke is drawn from them all.
+                batch = batch.with_fields(y=batch.events["y"] % self.sensor_size[1])
+                maps = codes.stroke_maps(batch, data.sensor_size, model.side, model.phases)
+            volleys.append(codes.to_volleys(maps))
+        return SpikeTrains.join(volleys)
+
+    def learn(
+        self, inputs: SpikeTrains, epochs: int = 1, seed: int = 0, *, weights: bool = True
+    ) -> StdpNetwork:
+        """Learn with no labels. With ``weights=False``, only the thresholds adapt."""
+        switches = {"plastic": float(weights), "adapting": 1.0}
+        return self._train("Learning", inputs, np.zeros(len(inputs)), epochs, seed, switches)
+
+    def reward(
+        self, inputs: SpikeTrains, labels: Array, epochs: int = 1, seed: int = 0
+    ) -> StdpNetwork:
+        """Learn by reward: eligibility strengthens neurons of the right label and weakens others."""
+        require((self.labels >= 0).any(), "reward needs neurons with labels; assign those first")
+        require(len(labels) == len(inputs), f"{len(labels)} labels for {len(inputs)} samples")
+        return self._train("Rewarding", inputs, np.asarray(labels), epochs, seed, {"rewarding": 1})
+
+    def respond(self, inputs: SpikeTrains) -> SpikeTrains:
+        """The output spikes, with weights and thresholds frozen. ``counts()`` sums them."""
+        inputs = self._with_rounds(inputs, self.model.rounds)
+        simulator = self._simulator(inputs, rewarding=False)
+        parts = list(self._parts(inputs, simulator, simulator.workers))
+        jobs = (self._job(inputs.take(part), np.zeros(0), {}, _OUTPUT) for part in parts)
+        responses = []
+        with progress_bar("Scoring", len(inputs), "sample") as bar:
+            for result, part in zip(simulator.run(jobs), parts, strict=True):
+                indices, seconds = (result[name] for name in _OUTPUT)
+                responses.append(inputs.take(part).with_spikes(indices, seconds, self.outputs))
+                bar.update(len(part))
+        return SpikeTrains.join(responses)
+
+    def _train(
+        self,
+        title: str,
+        inputs: SpikeTrains,
+        labels: Array,
+        epochs: int,
+        seed: int,
+        switches: dict[str, float],
+    ) -> StdpNetwork:
+        require(epochs >= 0, f"epochs must be 0 or more, got {epochs}")
+        if not epochs:
+            return self
+        rewarding = "rewarding" in switches
+        inputs = self._with_rounds(inputs, self.model.rounds if rewarding else 1)
+        simulator, rng = self._simulator(inputs, rewarding), np.random.default_rng([seed, 1])
+        network, outputs = self, (self._weights_name, "layer.theta")
+        with progress_bar(title, epochs * len(inputs), "sample") as bar:
+            for _ in range(epochs):
+                order = rng.permutation(len(inputs))
+                for part in self._parts(inputs.take(order), simulator):
+                    samples = order[part]
+                    job = network._job(inputs.take(samples), labels[samples], switches, outputs)
+                    (result,) = simulator.run([job])
+                    learned = result[self._weights_name].reshape(-1, len(self.weights))
+                    weights = learned.T.reshape(self.weights.shape)
+                    network = replace(network, weights=weights, theta=result["layer.theta"])
+                    bar.update(len(samples))
+        return network
+
+    def _with_rounds(self, inputs: SpikeTrains, rounds: int) -> SpikeTrains:
+        """Leave time after each volley for the competition."""
+        require(
+            len(inputs) and inputs.channels == math.prod(self.input_shape),
+            f"expected samples of {math.prod(self.input_shape)} channels, as encode() makes; got "
+            f"{len(inputs)} of {inputs.channels}",
+        )
+        if self.model.code == "stream":
+            return inputs
+        starts = inputs.starts + rounds * np.arange(len(inputs) + 1)
+        return replace(inputs, steps=inputs.steps + rounds * inputs.owners, starts=starts)
+
+    @property
+    def _weights_name(self) -> str:
+        return "kernels.w" if self.model.network == "convolutional" else "synapses.w"
+
+    def blueprint(self, rewarding: bool = False) -> Blueprint:
+        """What shapes the Brian2 objects. Values are left out, so new ones need no new build."""
+        model, rule = self.model, self.model.the_rule
+        arguments = {
+            "network": model.network,
+            "rule": asdict(replace(rule, parameters=dict.fromkeys(rule.parameters, 1))),
+            "neuron": asdict(replace(model.the_neuron, parameters={})),
+            "units": units_of(model.parameters | _SWITCHES),
+            "step_rate_hz": STEP_RATE_HZ if model.code == "stream" else codes.VOLLEY_RATE_HZ,
+            "input_shape": self.input_shape,
+            "kernel_shape": self.weights.shape[1:],
+            "neurons": len(self.weights),
+            # Eligibility costs next to nothing unless every input spike updates it.
+            "modulated": rewarding or not rule.on_pre,
+        }
+        return Blueprint("stdp_circuit", arguments)
+
+    def _simulator(self, inputs: SpikeTrains, rewarding: bool) -> Simulator:
+        blueprint, capacity = self.blueprint(rewarding), _capacity(inputs)
+        key = repr((blueprint, capacity, self.mode, self.workers))
+        if key not in self._simulators:
+            self._simulators[key] = open_simulator(blueprint, capacity, self.mode, self.workers)
+        return self._simulators[key]
+
+    def _parts(self, inputs: SpikeTrains, simulator: Simulator, ways: int = 1) -> Iterator[range]:
+        steps, spikes = np.diff(inputs.starts), np.diff(inputs.offsets)
+        work = (steps + spikes) * float(self.outputs)
+        loads = np.array(
+            [spikes / (_SPIKES_PER_JOB - 1), steps / simulator.max_steps, work / _WORK_PER_JOB]
+        )
+        # Equal jobs, in a multiple of the number of workers, leave none of them idle.
+        jobs = math.ceil(loads.sum(axis=1).max() / ways) * ways
+        return in_runs(np.vstack([loads, work / (work.sum() / jobs + work.max())]))
+
+    def _job(
+        self,
+        inputs: SpikeTrains,
+        labels: Array,
+        switches: dict[str, float],
+        outputs: tuple[str, ...],
+    ) -> Job:
+        starts = inputs.starts
+        cues = {CLEAR: starts[:-1], SETTLE: starts[1:] - 1}
+        if self.model.code != "stream":
+            cues[COMPETE] = starts[:-1] + codes.VOLLEY_STEPS
+        settings = in_si(self.model.parameters) | _SWITCHES | switches
+        values: dict[str, Any] = {f"settings.{name}": value for name, value in settings.items()}
+        values |= {
+            self._weights_name: self.weights.reshape(len(self.weights), -1).T.ravel(),
+            "layer.theta": self.theta,
+            "layer.label": self.labels,
+            "shown.values": padded(labels, MAX_SAMPLES_PER_JOB),
+        }
+        spikes = {"inputs": (inputs.indices, inputs.steps), "cues": cue_spikes(cues)}
+        return Job(int(starts[-1]), spikes, values, outputs)
+
+    def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
+        """Write the network's two files. They appear whole or not at all."""
+        description = {
+            "format_version": FORMAT_VERSION,
+            "model": self.model.to_json(),
+            "sensor_size": self.sensor_size,
+            "duration_us": self.duration_us,
+            "classes": self.classes,
+            "versions": {"stemnist-neuro": __version__, "brian2": metadata.version("brian2")},
+        }
+        arrays = {n: np.ascontiguousarray(getattr(self, n)) for n in ("weights", "theta", "labels")}
+        with new_folder(folder, overwrite=overwrite) as scratch:
+            text = json.dumps(description, indent=1, default=lambda number: number.item())
+            (scratch / DESCRIPTION_FILE).write_text(text, encoding="utf-8")
+            (scratch / WEIGHTS_FILE).write_bytes(save(arrays))
+
+    @classmethod
+    def load(cls, folder: PathLike) -> StdpNetwork:
+        folder = Path(folder)
+        require(
+            (folder / DESCRIPTION_FILE).is_file(),
+            f"{folder}: not a saved STDP network, as it has no {DESCRIPTION_FILE}",
+        )
+        with blame(folder / WEIGHTS_FILE, "an STDP network's weights"):
+            arrays = load_file(folder / WEIGHTS_FILE)
+            state = arrays["weights"], arrays["theta"], arrays["labels"]
+        with blame(folder / DESCRIPTION_FILE, "an STDP network's description"):
+            stored = json.loads((folder / DESCRIPTION_FILE).read_text(encoding="utf-8-sig"))
+            require(
+                stored["format_version"] == FORMAT_VERSION,
+                f"has format version {stored['format_version']}, and this release reads "
+                f"{FORMAT_VERSION}; upgrade stemnist-neuro",
+            )
+            columns, rows, polarities = map(int, stored["sensor_size"])
+            model, classes = StdpModel.from_json(stored["model"]), tuple(stored["classes"])
+            size = columns, rows, polarities
+            return cls(model, size, int(stored["duration_us"]), *state, classes)
+
+
+def _input_shape(model: StdpModel, sensor_size: SensorSize) -> tuple[int, int, int]:
+    if model.code == "stroke":
+        return model.phases, model.side, model.side
+    columns, rows, planes = sensor_size
+    if model.afferents:
+        planes = len(model.afferents.populations)
+    return planes * (model.phases if model.code == "counts" else 1), rows, columns
+
+
+def _sizes(model: StdpModel, sensor_size: SensorSize) -> tuple[tuple[int, ...], int]:
+    """The shape of the weights, and the number of neurons."""
+    planes, rows, columns = _input_shape(model, sensor_size)
+    reach = model.kernel if model.network == "convolutional" else max(rows, columns)
+    shape = (int(model.neurons or 0), planes, min(rows, reach), min(columns, reach))
+    places = (rows - shape[2] + 1) * (columns - shape[3] + 1)
+    synapses = math.prod(shape) * places + (shape[0] ** 2 if model.code == "stream" else 0)
+    require(
+        synapses <= MAX_SYNAPSES,
+        f"the network would have {synapses:,} synapses, and the limit is {MAX_SYNAPSES:,}; "
+        "choose fewer neurons or a smaller input",
+    )
+    return shape, shape[0] * places
+
+
+def _capacity(inputs: SpikeTrains) -> int:
+    """Room for a job's spikes, or for the largest sample if that has more."""
+    return max(_SPIKES_PER_JOB, 1 << int(np.diff(inputs.offsets).max()).bit_length())
