@@ -188,7 +188,7 @@ def to_spike_trains(
     channels = columns * rows * polarities
     plane = batch.events["p"].astype(np.int64) * (polarities > 1)
     indices = (plane * rows + batch.events["y"]) * columns + batch.events["x"]
-    wanted = _to_steps(times, step_rate_hz)
+    wanted = to_steps(times, step_rate_hz)
     steps = _free_steps(batch.owners * channels + indices, wanted)
     if not defer_collisions and (steps != wanted).any():
         first = np.argmax(steps != wanted)
@@ -200,13 +200,14 @@ def to_spike_trains(
         steps = steps - batch.spread(batch.reduce(np.minimum, steps))
     lengths = batch.reduce(np.maximum, steps) + 1
     if tail_us is None:
-        lengths = np.maximum(lengths, _to_steps(np.array(duration_us - 1), step_rate_hz) + 1)
+        lengths = np.maximum(lengths, to_steps(np.array(duration_us - 1), step_rate_hz) + 1)
     else:
-        lengths += _to_steps(np.array(tail_us), step_rate_hz)
+        lengths += to_steps(np.array(tail_us), step_rate_hz)
     return SpikeTrains.from_samples(batch.owners, indices, steps, lengths, channels, step_rate_hz)
 
 
-def _to_steps(times_us: Array, rate_hz: float) -> Array:
+def to_steps(times_us: Array, rate_hz: float) -> Array:
+    """The step that each time falls in."""
     # The nudge keeps a product that should be whole from falling just short.
     return np.floor((times_us + 1e-3) * rate_hz / 1e6).astype(np.int64)
 

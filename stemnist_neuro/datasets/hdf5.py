@@ -124,7 +124,7 @@ def write_spikes(path: Path, encoded: Encoded, pressure: Pressure) -> None:
         file["spikes"] = table
         file.attrs.update(
             threshold=encoded.threshold,
-            threshold_rule=np.bytes_(getattr(encoded, "rule", "")),
+            threshold_rule=np.bytes_(encoded.rule),
             array_size=pressure.array_size,
             sampling_rate=pressure.rate_hz,
         )

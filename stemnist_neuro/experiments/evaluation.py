@@ -14,6 +14,7 @@ from stemnist_neuro.datasets.recordings import Recordings
 from stemnist_neuro.encoding import CUSTOM_THRESHOLD, parse_threshold
 from stemnist_neuro.errors import require
 from stemnist_neuro.events import Array
+from stemnist_neuro.experiments.parts import seen_by, warn_if_seen
 from stemnist_neuro.files import PathLike, write_csv
 from stemnist_neuro.hardware.lava.runner import MAX_VALUES_PER_RUNTIME, check_available, run_lava
 from stemnist_neuro.networks.engine import run_integer
@@ -133,22 +134,6 @@ def select(run: Run, recordings: Recordings, subset: str | None = None) -> Recor
         f"such as {missing[:1] and missing[0]}; use --subset all to score what it has",
     )
     return recordings.take([index_of[name.casefold()] for name in split["test"]])
-
-
-def seen_by(run: Run) -> list[str]:
-    """The case-folded ids of all that the run, or a run that it came from, has learnt from."""
-    split = run.training.get("split", {})
-    parts = (split.get(part, ()) for part in ("train", "validation", "earlier"))
-    return sorted({name.casefold() for part in parts for name in part})
-
-
-def warn_if_seen(run: Run, data: Recordings) -> None:
-    if seen := len(data.index_by_id().keys() & seen_by(run)):
-        logger.warning(
-            "%d of the %d samples to score have the names of the run's training samples",
-            seen,
-            len(data),
-        )
 
 
 def score(run: Run, data: Recordings, backend: Backend) -> Evaluation:

@@ -13,13 +13,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from stemnist_neuro import __version__
 from stemnist_neuro.datasets.recordings import Recordings
 from stemnist_neuro.datasets.splits import Split
 from stemnist_neuro.errors import BackendError, InputError, require
 from stemnist_neuro.experiments.evaluation import score
+from stemnist_neuro.experiments.parts import Parts
 from stemnist_neuro.experiments.pools import on_dask, on_this_machine
-from stemnist_neuro.experiments.training import Parts, train
+from stemnist_neuro.experiments.stdp import run_stdp
+from stemnist_neuro.experiments.training import train
 from stemnist_neuro.files import check_free_folder, new_folder
 from stemnist_neuro.progress import no_progress_bars, progress_bar
 
@@ -123,7 +127,25 @@ def _train(parts: Parts, job: Job, folder: Path) -> dict[str, Any]:
     return {"accuracy": accuracy}
 
 
-EXPERIMENTS: dict[str, Callable[[Parts, Job, Path], dict[str, Any]]] = {"train": _train}
+def _stdp(parts: Parts, job: Job, folder: Path) -> dict[str, Any]:
+    result = run_stdp(parts, seed=job.seed, workers=1, **job.settings)
+    result.learnt.network.save(folder)
+    summary = result.summary()
+    groups = {"": "accuracy", "frozen_": "frozen_control", "no_network_": "no_network"}
+    return {
+        "accuracy": {
+            prefix + name: value
+            for prefix, group in groups.items()
+            for name, value in summary[group].items()
+            if value is not None
+        }
+    }
+
+
+EXPERIMENTS: dict[str, Callable[[Parts, Job, Path], dict[str, Any]]] = {
+    "train": _train,
+    "stdp": _stdp,
+}
 
 
 def _work(data: Recordings, job: Job) -> dict[str, bytes] | Exception:
@@ -147,7 +169,7 @@ def _quietly_on_one_thread() -> Iterator[None]:
     torch.set_num_threads(1)
     package_logger.setLevel(logging.WARNING)
     try:
-        with no_progress_bars():
+        with no_progress_bars(), threadpool_limits(1):
             yield
     finally:
         torch.set_num_threads(threads)

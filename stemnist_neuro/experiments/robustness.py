@@ -11,6 +11,7 @@ from stemnist_neuro.networks.engine import run_integer
 from stemnist_neuro.networks.inputs import in_chunks
 from stemnist_neuro.networks.run import Run
 from stemnist_neuro.transforms import (
+    Augmentation,
     FromFirstContact,
     RandomDeadTaxels,
     RandomDrop,
@@ -42,7 +43,7 @@ def accuracy_under_damage(run: Run, data: Recordings) -> dict[str, list[float]]:
     A level is the share of events lost, the share of taxels dead, or the bound on the log of the
     change in a stroke's length and of the exponent that bends its pace.
     """
-    damages = {
+    damages: dict[str, list[Augmentation]] = {
         "event loss": [RandomDrop(level, seed=0) for level in LEVELS],
         "dead taxels": [RandomDeadTaxels(data.sensor_size, level, seed=0) for level in LEVELS],
         "time warp": [

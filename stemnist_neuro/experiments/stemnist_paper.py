@@ -136,7 +136,7 @@ def reproduce_stemnist(
         scores = np.reshape(
             [result_of(path)["accuracy"]["float"] for path in paths], (len(tried), -1)
         )
-        search = [
+        search: list[dict[str, Any]] = [
             {"settings": settings, **_spread(row)}
             for settings, row in zip(tried, scores, strict=True)
         ]

@@ -10,10 +10,14 @@ from stemnist_neuro.datasets.recordings import Recordings
 from stemnist_neuro.datasets.source import blame
 from stemnist_neuro.datasets.splits import folds_within, make_split
 from stemnist_neuro.encoding import parse_threshold
+from stemnist_neuro.errors import require
 from stemnist_neuro.experiments.jobs import Job, check_resumable, result_of, run_jobs
+from stemnist_neuro.experiments.stdp import check_epochs
 from stemnist_neuro.experiments.sweep_file import read_plan
 from stemnist_neuro.experiments.training import resolve_model
 from stemnist_neuro.files import PathLike, write_csv
+from stemnist_neuro.networks.biophysical.models import StdpModel
+from stemnist_neuro.networks.biophysical.simulator import choose_mode
 
 TABLE_FILE = "results.csv"
 
@@ -63,8 +67,15 @@ def sweep(
 
 def _check(data: Recordings, experiment: str, settings: dict[str, Any]) -> None:
     """Find a misspelt setting now, not after hours."""
+    rest = dict(settings)
     if experiment == "train":
-        resolve_model(data=data, **{"model": None} | settings)
+        require(rest.pop("engine", "fused") in ("fused", "snntorch"), "engine: fused or snntorch")
+        rest.pop("device", None)
+        resolve_model(rest.pop("model", None), data, **rest)
+    else:
+        choose_mode(rest.pop("mode", "runtime"))
+        epochs = rest.pop("epochs", None), rest.pop("reward_epochs", None)
+        check_epochs(StdpModel().with_settings(**rest), *epochs)
 
 
 def _mean(rows: list[dict[str, Any]]) -> dict[str, Any]:

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from stemnist_neuro.datasets.load import load_recordings
 from stemnist_neuro.datasets.recordings import Recordings
-from stemnist_neuro.datasets.splits import Split, hold_out, make_split
+from stemnist_neuro.datasets.splits import Split
 from stemnist_neuro.defaults import DEFAULT_SEED
 from stemnist_neuro.errors import require
 from stemnist_neuro.experiments.evaluation import (
     check_sensor,
     load_for,
     score,
-    seen_by,
-    warn_if_seen,
 )
+from stemnist_neuro.experiments.parts import Parts, divide, own_split, warn_if_seen
 from stemnist_neuro.experiments.resources import measured_activity
 from stemnist_neuro.files import PathLike
 from stemnist_neuro.networks.description import Reset
@@ -33,55 +31,6 @@ if TYPE_CHECKING:
     from stemnist_neuro.networks.training.trainer import Trainer
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Parts:
-    """The data as a split divides it."""
-
-    split_name: str
-    train: Recordings
-    validation: Recordings
-    test: Recordings
-
-    @classmethod
-    def of(cls, data: Recordings, split: Split) -> Parts:
-        return cls(split.name, *map(data.take, (split.train, split.validation, split.test)))
-
-
-def divide(
-    data: Any,
-    split: Split | PathLike | None,
-    seed: int,
-    validation: float = 0.0,
-    test_data: Any = None,
-) -> Parts:
-    """Load and split ``data``. With ``test_data``, all of ``data`` is for training."""
-    recordings = load_recordings(data)
-    test = None
-    if test_data is None:
-        made = make_split(recordings, split, seed)
-    else:
-        require(split is None, "give a split or test_data, not both")
-        test = load_recordings(test_data).with_classes(recordings.classes)
-        recordings = replace(recordings, duration_us=max(recordings.duration_us, test.duration_us))
-        made = Split.from_mask(f"tested on {test.origin}", recordings.labels < 0)
-    if validation:
-        made = hold_out(recordings, made, validation, seed)
-    parts = Parts.of(recordings, made)
-    return parts if test is None else replace(parts, test=test)
-
-
-def own_split(run: Run, data: Recordings) -> Split | None:
-    """The split that ``run`` was trained with, if ``data`` is the data that it divided."""
-    split, index_of = run.training.get("split", {}), data.index_by_id()
-    parts = [
-        [index_of.get(name.casefold(), -1) for name in split.get(part, ())]
-        for part in ("train", "test", "validation")
-    ]
-    if sorted(index for part in parts for index in part) != list(range(len(data))):
-        return None
-    return Split(split["name"], *(np.array(sorted(part), np.int64) for part in parts))
 
 
 def train(
@@ -143,7 +92,8 @@ def train(
         device=device,
         weights=earlier.weights if earlier else None,
     )
-    _announce(chosen, parts, trainer.engine)
+    parts.announce()
+    _announce(chosen, trainer.engine)
     if earlier:
         warn_if_seen(earlier, parts.test)
     _run_epochs(trainer, parts.validation, resume=resume)
@@ -153,9 +103,6 @@ def train(
     run = Run(
         chosen.name, network, weights, source.classes, chosen.transforms, source.threshold, grids
     )
-    names = {
-        name: getattr(parts, name).sample_ids.tolist() for name in ("train", "validation", "test")
-    }
     run.training.update(
         data=source.origin,
         sensor_size=source.sensor_size,
@@ -170,7 +117,7 @@ def train(
         history=[asdict(epoch) for epoch in trainer.history],
         test_accuracy=score(run, parts.test, "float").accuracy,
         activity=measured_activity(run, parts.test) if grids else None,
-        split={"name": parts.split_name, **names, "earlier": seen_by(earlier) if earlier else []},
+        split=parts.to_json(earlier),
     )
     return run
 
@@ -232,15 +179,11 @@ def _run_epochs(trainer: Trainer, validation: Recordings, *, resume: bool) -> No
             bar.update()
             if bar.disable and number % max(epochs // 10, 1) == 0:
                 logger.info("Epoch %d of %d: %s", number, epochs, status)
-    if path and path.exists():
+    if path:
         path.unlink(missing_ok=True)
 
 
-def _announce(model: Model, parts: Parts, engine: str) -> None:
-    logger.info(
-        "Data: %s; %d samples to train on and %d to test on (split: %s)",
-        *(parts.train.origin, len(parts.train), len(parts.test), parts.split_name),
-    )
+def _announce(model: Model, engine: str) -> None:
     if not model.network.spiking:
         detail = "with torch; it has no spikes, so it cannot be deployed"
     elif why_not_deployable(model.network):

@@ -58,8 +58,9 @@ class Grid:
     def steps_and_limits(self, layer: Layer) -> dict[str, tuple[float, float]]:
         """The spacing and largest magnitude of each kind of the layer's weights, in real units."""
         synapses = self.weight_step, self.weight_step * MAX_WEIGHT / 2
-        bias = {} if _has_current(layer) else {"bias": (1 / self.scale, MAX_BIAS / self.scale)}
-        return {"weight": synapses, "recurrent": synapses, **bias}
+        largest_bias = MAX_DOUBLE_WEIGHT // 2 if _has_current(layer) else MAX_BIAS
+        bias = 1 / self.scale, largest_bias / self.scale
+        return {"weight": synapses, "recurrent": synapses, "bias": bias}
 
 
 def why_not_deployable(network: Network) -> str | None:

@@ -30,7 +30,8 @@ def spikes_to_events(spikes: Iterable[Array]) -> EventBatch:
             sample.shape[:-1] == (CHANNELS,)
             and sample.dtype.kind in "biu"
             and sample.min(initial=0) >= 0,
-            f"a sample must be counts of [{CHANNELS}, steps], got {sample.dtype} of {list(sample.shape)}",
+            f"a sample must be counts of [{CHANNELS}, steps], got {sample.dtype} of "
+            f"{list(sample.shape)}",
         )
         cells = np.flatnonzero(sample.T != 0)
         step, channel = np.divmod(cells.repeat(sample.T.flat[cells].astype(np.intp)), CHANNELS)

@@ -71,7 +71,7 @@ class Material:
             )
             require(
                 FORMATTER.bins(spikes.shape[-1]) >= QUARTERS,
-                f"{spikes.shape[-1]} steps make fewer than the {QUARTERS} tokens that features need",
+                f"{spikes.shape[-1]} steps make under the {QUARTERS} tokens that features need",
             )
             folds(labels)
             spikes = checked_values(spikes)

@@ -232,7 +232,7 @@ class Study:
         smallest = min(len(rows) for rows in self.material.tasks.values())
         fitting = [n for n in COMPONENTS if n < smallest * (FOLDS - 1) // FOLDS]
         table = {str(n): cells(self.score(features, Linear(components=n))) for n in fitting}
-        note = "PCA and then standardising, both fitted on the training folds. The last row has no PCA."
+        note = "PCA and then standardising, fitted on the training folds. The last row has no PCA."
         table[str(features.shape[1])] = cells(self.baseline)
         return Section("4.10", "PCA components", note, table)
 

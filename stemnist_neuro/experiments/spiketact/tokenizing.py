@@ -58,7 +58,7 @@ def tokenize_file(
         if Path(source).suffix.lower() in SUFFIXES or fbg_hz is not None:
             require(
                 settings.keys() <= {"groups"} and not read_options,
-                f"{source}: is an array of 84 channels; of the spatial options, only groups applies",
+                f"{source}: is an array of 84 channels; of the spatial options only groups applies",
             )
             formatter = SpikeTactFormatter(levels=levels, **_given(bin_steps=bin_ms), **settings)
             spikes = read_spikes(source) if fbg_hz is None else _encode(source, fbg_hz, seed)

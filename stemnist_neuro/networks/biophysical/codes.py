@@ -1,7 +1,7 @@
 """How a recording reaches a competitive layer: as a map, played as one volley of spikes.
 
 A stronger cell fires later, at ``-tau * ln(value)`` before the volley's end. A membrane and an STDP
-trace that decay with the same ``tau`` then hold the map's dot product with the weights, and the map.
+trace with the same ``tau`` then hold the map's dot product with the weights, and the map.
 """
 
 import numpy as np
@@ -67,7 +67,7 @@ def _neighbours(position: Array, size: int) -> list[tuple[Array, Array]]:
 
 
 def count_maps(batch: EventBatch, sensor_size: SensorSize, duration_us: int, bins: int) -> Array:
-    """The root of each channel's count per time bin, [samples, bins * polarities, rows, columns]."""
+    """The root of each count per time bin, [samples, bins * polarities, rows, columns]."""
     counts = ToFixedFrames(sensor_size, bins, duration_us)(batch)
     return np.sqrt(counts, dtype=float).reshape(len(batch), -1, *counts.shape[-2:])
 

@@ -23,7 +23,10 @@ def generate(blueprint: Blueprint, capacity: int, folder: Path) -> None:
 
     circuit = blueprint.build()
     network = circuit.network()
+    # The empty run only prepares the objects. Arguments must wait until the arrays have room.
+    device.run_args_applied = True
     network.run(0 * b2.second, namespace={})
+    device.run_args_applied = False
     for group in circuit.objects.values():
         if isinstance(group, b2.SpikeGeneratorGroup):
             for name in ("neuron_index", "_timebins"):

@@ -14,6 +14,9 @@ from stemnist_neuro.events import Array
 CLEAR = 0
 
 MAX_SAMPLES_PER_JOB = 8192
+MAX_SYNAPSES = 2**24
+#: Neuron updates and synaptic events that take about two seconds.
+WORK_PER_JOB = 1e9
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,8 @@ PRESETS = {
         LEAKY,
         1,
         0,
-        _COMPETITIVE | {"theta_plus": 0.002, "theta_decay": 1e-3, "margin": 0.02, "reward_rate": 0.01},
+        _COMPETITIVE
+        | {"theta_plus": 0.002, "theta_decay": 1e-3, "margin": 0.02, "reward_rate": 0.01},
         _VOLLEY_RULE | {"a_plus": 0.005},
     ),
     "diehl-cook": _Preset(

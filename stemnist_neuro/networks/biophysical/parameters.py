@@ -49,7 +49,9 @@ def check_parameters(parameters: Parameters) -> None:
 def changed(parameters: Parameters, changes: Parameters) -> dict[str, float]:
     """Return ``parameters`` with ``changes``, none of which may be new: it would do nothing."""
     for key in changes:
-        require(key in parameters, f"no parameter is named {key!r}; there are {', '.join(parameters)}")
+        require(
+            key in parameters, f"no parameter is named {key!r}; there are {', '.join(parameters)}"
+        )
     return {**parameters, **changes}
 
 
@@ -60,4 +62,6 @@ def check_equations(*texts: str) -> None:
         code = re.sub(r"#[ -~]*", "", text)
         numbers_gone = re.sub(r"(?<![\w.])(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", "0", code)
         if found := re.search(r"__|[^\w\s+\-*/%()<>=!,:;]", numbers_gone, re.ASCII):
-            raise InputError(f"equations may hold only names, numbers and arithmetic, not {found[0]!r}")
+            raise InputError(
+                f"equations may hold only names, numbers and arithmetic, not {found[0]!r}"
+            )

@@ -68,7 +68,9 @@ class Plasticity:
             if not expression:
                 return ""
             code = f"change = {expression}\nw = clip(w + plastic*change, w_min, w_max)"
-            return f"{code}\neligibility = {_DECAYED} + change\nmarked = t" if reward_event else code
+            return (
+                f"{code}\neligibility = {_DECAYED} + change\nmarked = t" if reward_event else code
+            )
 
         model = "w : 1 (linked)\nslot : integer (constant)" if shared_weights else "w : 1"
         events = {"post": ("spike", change(rule.on_post))}
@@ -112,7 +114,12 @@ class Plasticity:
             len(neurons), model, method="exponential_euler", name=name, **self._options
         )
         bump = b2.Synapses(
-            neurons, traces, on_pre=on_spike, delay=0 * b2.second, name=f"{name}_bump", **self._options
+            neurons,
+            traces,
+            on_pre=on_spike,
+            delay=0 * b2.second,
+            name=f"{name}_bump",
+            **self._options,
         )
         bump.connect(i=range(len(neurons)), j=range(len(neurons)))
         bump.pre.when = "after_synapses"

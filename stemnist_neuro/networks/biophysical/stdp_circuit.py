@@ -88,7 +88,9 @@ def build(
     if shared:
         kernels = _share_kernels(circuit, plasticity.synapses, fields, neurons)
         circuit.on_cue(SETTLE, kernels, f"total += {measure}", "end", 10)
-        gated = scale.format("").replace("norm > 0", "norm > 0 and (plastic != 0 or rewarding != 0)")
+        gated = scale.format("").replace(
+            "norm > 0", "norm > 0 and (plastic != 0 or rewarding != 0)"
+        )
         circuit.on_cue(SETTLE, kernels, gated, "end", 11)
     else:
         plasticity.synapses.connect()

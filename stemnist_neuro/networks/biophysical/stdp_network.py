@@ -22,10 +22,12 @@ from stemnist_neuro.errors import require
 from stemnist_neuro.events import Array, SensorSize
 from stemnist_neuro.files import PathLike, new_folder
 from stemnist_neuro.networks.biophysical import codes
-from stemnist_neuro.networks.biophysical.afferents import encode_recordings
+from stemnist_neuro.networks.biophysical.afferents import respond_to_events
 from stemnist_neuro.networks.biophysical.jobs import (
     CLEAR,
     MAX_SAMPLES_PER_JOB,
+    MAX_SYNAPSES,
+    WORK_PER_JOB,
     Blueprint,
     Job,
     cue_spikes,
@@ -39,13 +41,10 @@ from stemnist_neuro.progress import progress_bar
 
 FORMAT_VERSION = 1
 DESCRIPTION_FILE, WEIGHTS_FILE = "stdp.json", "stdp.safetensors"
-MAX_SYNAPSES = 2**24
 
 #: By then the default neuron's input conductance has decayed to a billionth.
 _TAIL_US = 25_000
 _SPIKES_PER_JOB = 2**19
-#: Neuron updates and synaptic events that take about two seconds.
-_WORK_PER_JOB = 1e9
 _SAMPLES_PER_ENCODING = 512
 _SWITCHES = {"plastic": 0.0, "adapting": 0.0, "rewarding": 0.0}
 _OUTPUT = ("layer_spikes.i", "layer_spikes.t")
@@ -61,6 +60,8 @@ class StdpNetwork:
         [neurons, planes, rows, columns]; for a convolution, one kernel per feature.
     theta, labels
         [outputs]: each neuron's adaptive threshold, and its index in ``classes`` or -1 for none.
+    training
+        The data and the split that it learnt from, as plain JSON.
     mode, workers
         How Brian2 runs it, and in how many processes at most. They do not affect the spikes.
     """
@@ -72,6 +73,7 @@ class StdpNetwork:
     theta: Array
     labels: Array
     classes: tuple[str, ...] = ()
+    training: dict[str, Any] = field(default_factory=dict)
     mode: Mode = "auto"
     workers: int | None = None
     _simulators: dict[str, Simulator] = field(default_factory=dict)
@@ -112,7 +114,8 @@ class StdpNetwork:
             "the weights or thresholds hold NaN or inf; check the equations and their parameters",
         )
         require(
-            self.labels.dtype.kind == "i" and -1 <= self.labels.min() <= self.labels.max() < len(self.classes),
+            self.labels.dtype.kind == "i"
+            and -1 <= self.labels.min() <= self.labels.max() < len(self.classes),
             "each neuron's label must be -1 or the index of a class",
         )
 
@@ -138,13 +141,17 @@ class StdpNetwork:
             f"{self.sensor_size}",
         )
         if model.afferents:
-            data = encode_recordings(
+            data = respond_to_events(
                 data, model.afferents, seed=seed, mode=self.mode, workers=self.workers
             )
         if model.code == "stream":
             tail_us = _TAIL_US if model.skip_silence else None
             return to_spike_trains(
-                data.batch, data.sensor_size, data.duration_us, defer_collisions=True, tail_us=tail_us
+                data.batch,
+                data.sensor_size,
+                data.duration_us,
+                defer_collisions=True,
+                tail_us=tail_us,
             )
         volleys = []
         for first in range(0, len(data), _SAMPLES_PER_ENCODING):
@@ -168,7 +175,7 @@ class StdpNetwork:
     def reward(
         self, inputs: SpikeTrains, labels: Array, epochs: int = 1, seed: int = 0
     ) -> StdpNetwork:
-        """Learn by reward: eligibility strengthens neurons of the right label and weakens others."""
+        """Learn by reward: eligibility strengthens neurons of the right label, weakens others."""
         require((self.labels >= 0).any(), "reward needs neurons with labels; assign those first")
         require(len(labels) == len(inputs), f"{len(labels)} labels for {len(inputs)} samples")
         return self._train("Rewarding", inputs, np.asarray(labels), epochs, seed, {"rewarding": 1})
@@ -260,7 +267,7 @@ class StdpNetwork:
         steps, spikes = np.diff(inputs.starts), np.diff(inputs.offsets)
         work = (steps + spikes) * float(self.outputs)
         loads = np.array(
-            [spikes / (_SPIKES_PER_JOB - 1), steps / simulator.max_steps, work / _WORK_PER_JOB]
+            [spikes / (_SPIKES_PER_JOB - 1), steps / simulator.max_steps, work / WORK_PER_JOB]
         )
         # Equal jobs, in a multiple of the number of workers, leave none of them idle.
         jobs = math.ceil(loads.sum(axis=1).max() / ways) * ways
@@ -296,6 +303,7 @@ class StdpNetwork:
             "sensor_size": self.sensor_size,
             "duration_us": self.duration_us,
             "classes": self.classes,
+            "training": self.training,
             "versions": {"stemnist-neuro": __version__, "brian2": metadata.version("brian2")},
         }
         arrays = {n: np.ascontiguousarray(getattr(self, n)) for n in ("weights", "theta", "labels")}
@@ -324,7 +332,7 @@ class StdpNetwork:
             columns, rows, polarities = map(int, stored["sensor_size"])
             model, classes = StdpModel.from_json(stored["model"]), tuple(stored["classes"])
             size = columns, rows, polarities
-            return cls(model, size, int(stored["duration_us"]), *state, classes)
+            return cls(model, size, int(stored["duration_us"]), *state, classes, stored["training"])
 
 
 def _input_shape(model: StdpModel, sensor_size: SensorSize) -> tuple[int, int, int]:
