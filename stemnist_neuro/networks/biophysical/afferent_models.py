@@ -111,9 +111,9 @@ SA2 = _population(
 )
 RA2 = _population(
     *("RA2", _ACCELERATION, 10, (0.55, 10, 1.6, 20, 3)),
-    phasic_mv_per_mm=72_000,
+    phasic_mv_per_mm=78_000,
     tau_skin_ms=0.55,
-    tau_slow_ms=0.49,
+    tau_slow_ms=0.44,
     noise_mv=1,
 )
 POPULATIONS = {population.name: population for population in (SA1, RA1, SA2, RA2)}

@@ -61,11 +61,27 @@ class Circuit:
         )
         return self.add(synapses)
 
-    def on_cue(self, cue: int, group: Any, code: str, when: str = "start", order: int = 1) -> None:
-        """Run ``code`` on every neuron of ``group`` whenever ``cue`` fires."""
+    def on_cue(
+        self,
+        cue: int,
+        group: Any,
+        code: str,
+        when: str = "start",
+        order: int = 1,
+        pooled: tuple[Any, Any] | None = None,
+    ) -> None:
+        """Run ``code`` on every neuron of ``group`` whenever ``cue`` fires.
+
+        ``pooled`` is another group whose variables the code may use, and each neuron's index in it.
+        """
         name = f"cue{cue}_{group.name}_{order}"
-        link = self.synapses(name, self.cues, group, on_pre=code, delay=0 * b2.second)
+        model = "member : integer (constant)" if pooled else ""
+        link = self.synapses(name, self.cues, group, model=model, on_pre=code, delay=0 * b2.second)
         link.connect(i=cue, j=np.arange(len(group)))
+        if pooled:
+            pools, link.member = pooled
+            for variable in pools.equations.names:
+                share(link, variable, pools, variable, "member")
         link.pre.when, link.pre.order = when, order
 
     def monitor(self, group: Any) -> None:

@@ -76,7 +76,7 @@ CONDUCTANCE = Neuron(
 
 _COMMON = {"w_min": 0.0, "w_max": 1.0, "tau_eligibility_ms": 1000.0, "punishment": 1.0}
 _COMPETITIVE = _COMMON | {"norm": 1.0, "theta_plus": 0.25, "theta_decay": 1e-5, "margin": 0.005}
-_VOLLEY_RULE = {"tau_pre_ms": VOLLEY_TAU_MS}
+_VOLLEY_RULE = {"tau_plus_ms": VOLLEY_TAU_MS}
 
 
 @dataclass(frozen=True)

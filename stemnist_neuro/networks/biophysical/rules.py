@@ -43,14 +43,14 @@ class Rule:
         require(self.on_pre or self.on_post, "a rule needs on_pre, on_post or both")
 
 
-_PRE, _POST = "dx/dt = -x/tau_pre : 1", "dy/dt = -y/tau_post : 1"
-_CAUSAL = {"a_plus": 0.01, "tau_pre_ms": 20.0}
-_PAIR = _CAUSAL | {"a_minus": 0.0105, "tau_post_ms": 20.0}
+_PRE, _POST = "dx/dt = -x/tau_plus : 1", "dy/dt = -y/tau_minus : 1"
+_CAUSAL = {"a_plus": 0.01, "tau_plus_ms": 20.0}
+_PAIR = _CAUSAL | {"a_minus": 0.0105, "tau_minus_ms": 20.0}
 _TRIPLET = _PAIR | {
     "a3_plus": 0.005,
     "a3_minus": 0.0002,
-    "tau_pre_slow_ms": 100.0,
-    "tau_post_slow_ms": 125.0,
+    "tau_x_ms": 100.0,
+    "tau_y_ms": 125.0,
 }
 
 RULES = {
@@ -61,9 +61,9 @@ RULES = {
         Rule(_PRE, "x += 1", _POST, "y += 1", "-a_minus*y", "a_plus*x", _PAIR, "pair"),
         # Pfister and Gerstner's all-to-all form.
         Rule(
-            f"{_PRE}\ndx_slow/dt = -x_slow/tau_pre_slow : 1",
+            f"{_PRE}\ndx_slow/dt = -x_slow/tau_x : 1",
             "x += 1; x_slow += 1",
-            f"{_POST}\ndy_slow/dt = -y_slow/tau_post_slow : 1",
+            f"{_POST}\ndy_slow/dt = -y_slow/tau_y : 1",
             "y += 1; y_slow += 1",
             "-y*(a_minus + a3_minus*x_slow)",
             "x*(a_plus + a3_plus*y_slow)",

@@ -87,11 +87,14 @@ def build(
         circuit.on_cue(CLEAR, traces, at_rest(traces))
     if shared:
         kernels = _share_kernels(circuit, plasticity.synapses, fields, neurons)
-        circuit.on_cue(SETTLE, kernels, f"total += {measure}", "end", 10)
+        totals = circuit.group("totals", neurons, "total : 1")
+        by_feature = totals, np.arange(len(kernels)) % neurons
+        circuit.on_cue(CLEAR, totals, "total = 0")
+        circuit.on_cue(SETTLE, kernels, f"total += {measure}", "end", 10, by_feature)
         gated = scale.format("").replace(
             "norm > 0", "norm > 0 and (plastic != 0 or rewarding != 0)"
         )
-        circuit.on_cue(SETTLE, kernels, gated, "end", 11)
+        circuit.on_cue(SETTLE, kernels, gated, "end", 11, by_feature)
     else:
         plasticity.synapses.connect()
     circuit.monitor(layer)
@@ -123,12 +126,12 @@ def _competitive_layer(circuit: Circuit, cell: Neuron, features: int, places: in
     wins = "drive > 0 and drive >= peak*level"
     layer = _layer(circuit, cell, features * places, _COMPETING, wins, "drive = 0")
     pools = circuit.group("pools", places, "peak : 1\nlevel : 1")
-    layer.place = np.arange(features * places) // features
+    layer.place = place = np.arange(features * places) // features
     layer.peak = b2.linked_var(pools, "peak", index="place")
     layer.level = b2.linked_var(pools, "level", index="place")
     circuit.on_cue(CLEAR, pools, "peak = 0\nlevel = 1")
     bid = "drive = v/(1 + adapting*theta)\npeak = clip(drive, peak, 1e300)"
-    circuit.on_cue(COMPETE, layer, bid)
+    circuit.on_cue(COMPETE, layer, bid, pooled=(pools, place))
     pools.run_regularly("level -= margin*int(peak > 0)", when="end", name="relax")
     return layer
 
@@ -161,15 +164,7 @@ def _receptive_fields(input_shape: list[int], kernel_shape: list[int]) -> Array:
 def _share_kernels(circuit: Circuit, synapses: Any, fields: Array, features: int) -> Any:
     """Link each synapse's weight to a cell of its kernel, stored as [kernel cells, features]."""
     place, cell, feature = np.indices((*fields.shape, features)).reshape(3, -1)
-    kernels = circuit.group(
-        "kernels",
-        fields.shape[1] * features,
-        "w : 1\ntotal : 1 (linked)\nfeature : integer (constant)",
-    )
-    totals = circuit.group("totals", features, "total : 1")
-    kernels.feature = np.arange(len(kernels)) % features
-    kernels.total = b2.linked_var(totals, "total", index="feature")
-    circuit.on_cue(CLEAR, totals, "total = 0")
+    kernels = circuit.group("kernels", fields.shape[1] * features, "w : 1")
     synapses.connect(i=fields[place, cell], j=place * features + feature)
     synapses.slot = cell * features + feature
     synapses.w = b2.linked_var(kernels, "w", index="slot")
