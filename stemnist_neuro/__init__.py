@@ -47,6 +47,7 @@ _EXPORTS = {
     "networks.biophysical.stdp_network": ["StdpNetwork"],
     "networks.engine": ["run_integer"],
     "networks.run": ["Run", "quantize"],
+    "networks.training.token_models": ["SpikingTransformer", "TokenEmbedding"],
     "reporting.report": ["write_report"],
     "spiketact.formatter": ["SpikeTactFormatter"],
     "spiketact.simulation": ["simulate_touches"],

@@ -90,6 +90,7 @@ def _check_percentile(percentile: float, floor: float) -> None:
 
 
 PAPER_THRESHOLD = PercentileThreshold()
+_NAMED: dict[str, ThresholdRule] = {"paper": PAPER_THRESHOLD, "causal": CausalThreshold()}
 _PREFIXES = {CausalThreshold: "causal", PercentileThreshold: "p"}
 
 
@@ -103,8 +104,8 @@ def threshold_name(rule: ThresholdRule) -> str:
 def parse_threshold(text: str) -> ThresholdRule:
     """Read ``paper``, a number, ``pPERCENTILE[:FLOOR]`` or ``causal[PERCENTILE[:FLOOR]]``."""
     text = text.strip().lower()
-    if text in ("paper", "causal"):
-        return PAPER_THRESHOLD if text == "paper" else CausalThreshold()
+    if text in _NAMED:
+        return _NAMED[text]
     try:
         for rule, prefix in _PREFIXES.items():
             if text.startswith(prefix):

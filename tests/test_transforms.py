@@ -22,8 +22,18 @@ FIXED = [
     tr.Rescale((8, 8, 2), keep_aspect=False),
     tr.ToStrokePhase(),
     tr.ToStrokePhase(by="time"),
+    tr.ToStrokeImage(),
+    tr.FromFirstContact(),
 ]
-RANDOM = [tr.RandomAffine, tr.RandomTimeWarp, tr.RandomJitter, tr.RandomDrop, tr.RandomNoise]
+RANDOM = [
+    tr.RandomAffine,
+    tr.RandomTimeWarp,
+    tr.RandomJitter,
+    tr.RandomDrop,
+    tr.RandomNoise,
+    tr.RandomDeadTaxels,
+    tr.RandomStrokeOrder,
+]
 
 
 def test_frames_equal_tonics_on_real_recordings(reference):
@@ -74,19 +84,29 @@ def test_augmented_events_are_seeded_ordered_and_on_the_sensor(kind, batch):
     check_inside(result.events, (16, 16, 2))
     for sample in result:
         assert np.all(np.diff(sample["t"], prepend=0, append=2_000_000) >= 0)
-    if kind not in (tr.RandomDrop, tr.RandomNoise):
+    if kind not in (tr.RandomDrop, tr.RandomNoise, tr.RandomDeadTaxels):
         assert result.counts.tolist() == batch.counts.tolist()
 
 
 @pytest.mark.parametrize("kind", RANDOM)
 def test_each_call_draws_anew(kind):
     events, augment = random_events(np.random.default_rng(0), 200), kind(seed=0)
-    assert augment(events).tobytes() != augment(events).tobytes()
+    assert len({augment(events).tobytes() for _ in range(20)}) > 1
 
 
 def test_jitter_has_no_bias():
     moved = tr.RandomJitter(std_taxels=1, seed=0)(make_events(8, 8, np.zeros(20_000), 1))
     assert (moved["x"].mean(), moved["y"].mean()) == pytest.approx((8, 8), abs=0.03)
+
+
+def test_a_stroke_image_ignores_place_and_pace_and_keeps_polarity():
+    events = random_events(np.random.default_rng(0), 80, (8, 8, 2))
+    moved = make_events(events["x"] + 5, events["y"] + 3, events["t"] // 2 + 1000, events["p"])
+    image = tr.ToStrokeImage()
+    assert np.abs(image(events) - image(moved)).max() <= 1
+    on_only = image(events[events["p"] == 1]).reshape(4, 5, 2, 12, 12)
+    assert not on_only[:, :, 0].any()
+    assert (on_only[0].astype(int) ** 2).sum() == pytest.approx(1024, rel=0.1)
 
 
 def test_by_hand():

@@ -34,7 +34,8 @@ Model = Annotated[
     Option(
         "--model",
         help="tactile-snn, streaming-snn, paper-snn, paper-cnn or taxel-snn. "
-        "Default: tactile-snn, or taxel-snn for a sensor with no grid.",
+        "Default: tactile-snn for characters, streaming-snn for other touches on a grid, and "
+        "taxel-snn for a sensor with no grid.",
     ),
 ]
 Epochs = Annotated[int | None, Option("--epochs", min=1, help="Default: the model's own.")]
@@ -63,6 +64,13 @@ LavaSamples = Annotated[
 ]
 Workers = Annotated[
     int | None, Option("--workers", min=1, help="Jobs at a time. Default: one per core.")
+]
+BrianMode = Annotated[
+    Literal["auto", "standalone", "runtime"],
+    Option("--mode", help="How Brian2 runs. auto is C++ standalone where there is a compiler."),
+]
+Sample = Annotated[
+    str | None, Option("--sample", help="The id of the sample to draw. Default: the first.")
 ]
 Scheduler = Annotated[
     str | None, Option("--scheduler", help="Run the jobs on Dask, such as tcp://HOST:8786.")

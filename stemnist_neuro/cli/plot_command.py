@@ -13,9 +13,7 @@ def command(
     out: Annotated[
         Path, Option(help="A .png, .svg, .pdf or .jpg for the figure, or a .gif for an animation.")
     ],
-    sample: Annotated[
-        str | None, Option(help="A sample id, such as AT_A_1. Default: the first.")
-    ] = None,
+    sample: opt.Sample = None,
     threshold: opt.Threshold = None,
     array_size: opt.ArraySize = None,
     duration_s: opt.Duration = None,

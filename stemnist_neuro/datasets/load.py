@@ -101,6 +101,16 @@ def load_pressure(data: PathLike) -> Iterator[tuple[SampleName, Pressure]]:
     return read_pressure_files(open_source(data))
 
 
+def has_pressure(data: PathLike) -> bool:
+    """Whether :func:`load_pressure` has anything to yield."""
+    if data == "simulated":
+        return True
+    source = open_source(data)
+    return bool(
+        read_lone_pressure(source) if source.is_single_file else raw_and_spike_files(source)[0]
+    )
+
+
 def find_pressure(data: PathLike, sample_id: str) -> Pressure | None:
     """Return one sample's raw recording, or None if ``data`` has only its spikes."""
     if data == "simulated":

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stemnist_neuro.datasets.recordings import SIMULATED, Recordings
 from stemnist_neuro.datasets.tonic_datasets import TactileDataset
@@ -33,19 +34,26 @@ class SpikeTactTouches(TactileDataset):
         n_classes: int = len(TOUCHES),
         simulation_seed: int = DEFAULT_SEED,
     ) -> Recordings:
-        touches = each_touch(per_class, simulation_seed, classes=n_classes)
-        batch = skin.spikes_to_events(touch.spikes for touch in touches)
-        labels, numbers = np.divmod(np.arange(len(batch)), per_class)
-        names = [f"{TOUCHES[label]}_{n}" for label, n in zip(labels, numbers, strict=True)]
-        return Recordings(
-            batch,
-            sample_ids=np.array(names),
-            labels=labels,
-            writers=np.full(len(batch), ""),
-            repetitions=numbers,
-            subsets=np.full(len(batch), ""),
-            classes=TOUCHES[:n_classes],
-            sensor_size=skin.SENSOR_SIZE,
-            duration_us=skin.STEPS * skin.STEP_US,
-            origin=f"{SIMULATED} touches",
-        )
+        return touch_recordings(per_class, simulation_seed, classes=n_classes)
+
+
+def touch_recordings(
+    per_class: int, seed: int, *, classes: int = len(TOUCHES), gains: ArrayLike = 1.0
+) -> Recordings:
+    """The touches of :func:`each_touch` as events."""
+    touches = each_touch(per_class, seed, classes=classes, gains=gains)
+    batch = skin.spikes_to_events(touch.spikes for touch in touches)
+    labels, numbers = np.divmod(np.arange(len(batch)), per_class)
+    names = [f"{TOUCHES[label]}_{n}" for label, n in zip(labels, numbers, strict=True)]
+    return Recordings(
+        batch,
+        sample_ids=np.array(names),
+        labels=labels,
+        writers=np.full(len(batch), ""),
+        repetitions=numbers,
+        subsets=np.full(len(batch), ""),
+        classes=TOUCHES[:classes],
+        sensor_size=skin.SENSOR_SIZE,
+        duration_us=skin.STEPS * skin.STEP_US,
+        origin=f"{SIMULATED} touches",
+    )

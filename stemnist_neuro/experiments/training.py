@@ -55,7 +55,7 @@ def train(
     data
         Anything that :func:`load_recordings` takes, such as a path or a Tonic dataset of events.
     model
-        A name, a :class:`Model`, or a :class:`Run` to train further. None picks by the sensor.
+        A name, a :class:`Model`, or a :class:`Run` to train further. None picks one to suit.
     split, test_data
         See :func:`make_split`; or other data to test on, in which case ``data`` is not split.
     validation

@@ -19,9 +19,16 @@ from stemnist_neuro.networks.description import (
 )
 from stemnist_neuro.transforms import (
     Augmentation,
+    FromFirstContact,
+    RandomAffine,
+    RandomDeadTaxels,
     RandomDrop,
+    RandomStrokeOrder,
+    RandomTimeWarp,
+    ToBinaryFrames,
     ToFixedFrames,
     ToHeldFrames,
+    ToStrokeImage,
     Transform,
 )
 
@@ -64,6 +71,7 @@ class Recipe:
             require(valid, f"{name} must be {expected}, got {getattr(self, name)!r}")
 
 
+_LONG_RECIPE = Recipe(100, 64, 0.005, 0.15, "adamw", "cosine", label_smoothing=0.1)
 #: For training a finished run further. Its batch norm is folded in, so it needs a low rate.
 FINE_TUNING = Recipe(30, 16, 0.0005, 0.0, "adamw", "cosine")
 
@@ -127,7 +135,60 @@ def taxel_snn(data: Recordings, steps: int = 8) -> Model:
     )
 
 
+def tactile_snn(data: Recordings, steps: int = 4) -> Model:
+    """For a finished character, which the host first centres and scales in space and time."""
+    image, neuron = ToStrokeImage(data.sensor_size, steps=steps), LIF(0.5)
+    layers = (
+        _block("conv1", 32, neuron),
+        _block("conv2", 64, neuron, dropout=0.1),
+        Dense("hidden", 112, neuron, bias=False, batch_norm=True, dropout=0.1),
+        Dense("readout", len(data.classes), Integrator()),
+    )
+    augmentations = (
+        RandomDeadTaxels(data.sensor_size, 0.1),
+        RandomDrop(0.6, varied=True),
+        RandomAffine(data.sensor_size),
+        RandomTimeWarp(data.duration_us),
+        RandomStrokeOrder(0.2),
+    )
+    network = Network(image.shape, layers)
+    return Model("tactile-snn", network, (image,), replace(_LONG_RECIPE, epochs=130), augmentations)
+
+
+def streaming_snn(data: Recordings, steps: int = 6) -> Model:
+    """Causal: a step sees only its own time bin, and the readout is a running prediction."""
+    framing, neuron = ToBinaryFrames(data.sensor_size, steps, data.duration_us), LIF(0.5)
+    side = min(data.sensor_size[:2])
+    # The synaptic current keeps a trace of the stroke so far. With no bias, idle skin is silent.
+    tracing, pool = (
+        LIF(0.5, alpha=0.8, threshold=0.25),
+        Pool("sum", max(side // 8, 2 if side > 7 else 1)),
+    )
+    layers = (
+        Conv("conv1", 24, tracing, bias=False, padding=1, pool=pool),
+        _block("conv2", 48, neuron),
+        _block("conv3", 64, neuron, dropout=0.1),
+        Dense("hidden", 128, neuron, bias=False, batch_norm=True, dropout=0.1),
+        Dense("readout", len(data.classes), Integrator(0.8)),
+    )
+    augmentations = (
+        RandomDeadTaxels(data.sensor_size, 0.05),
+        RandomDrop(0.3, varied=True),
+        RandomAffine(data.sensor_size, shift_taxels=side / 8),
+        RandomTimeWarp(data.duration_us),
+        RandomStrokeOrder(0.1),
+    )
+    network, transforms = Network(framing.shape[1:], layers), (FromFirstContact(), framing)
+    return Model("streaming-snn", network, transforms, _LONG_RECIPE, augmentations)
+
+
+def _block(name: str, channels: int, neuron: LIF, dropout: float = 0.0) -> Conv:
+    return Conv(name, channels, neuron, False, True, dropout, padding=1, pool=Pool("sum"))
+
+
 MODELS: dict[str, Callable[..., Model]] = {
+    "tactile-snn": tactile_snn,
+    "streaming-snn": streaming_snn,
     "paper-snn": paper_snn,
     "paper-cnn": paper_cnn,
     "taxel-snn": taxel_snn,
@@ -138,9 +199,8 @@ _MIN_IMAGE_SIDE = 7
 
 
 def build_model(name: str | None, data: Recordings, steps: int | None = None) -> Model:
-    """Fit the named model to the data's sensor, duration and classes. None picks by the sensor."""
-    if name is None:
-        name = "paper-snn" if min(data.sensor_size[:2]) >= _MIN_IMAGE_SIDE else "taxel-snn"
+    """Fit the named model to the data's sensor, duration and classes. None picks one."""
+    name = name or _suited_to(data)
     require(name in MODELS, f"the model must be one of {', '.join(MODELS)}, got {name!r}")
     columns, rows, _ = data.sensor_size
     require(
@@ -150,3 +210,10 @@ def build_model(name: str | None, data: Recordings, steps: int | None = None) ->
     )
     require(steps is None or name != "paper-cnn", "paper-cnn has no time steps to set")
     return MODELS[name](data) if steps is None else MODELS[name](data, steps)
+
+
+def _suited_to(data: Recordings) -> str:
+    if min(data.sensor_size[:2]) < _MIN_IMAGE_SIDE:
+        return "taxel-snn"
+    # tactile-snn discards a touch's place, size and pace, which only characters can spare.
+    return "tactile-snn" if all(len(name) == 1 for name in data.classes) else "streaming-snn"

@@ -140,9 +140,9 @@ class SpikeTactFormatter(Transform):
     def pools(self) -> Array:
         """The place in a token that each channel is counted in, [channels]."""
         groups = np.array(self.groups)
-        if not groups.ndim:
-            size, larger = divmod(self.sites, int(groups))
-            groups = np.arange(groups).repeat(size + (np.arange(groups) < larger))
+        if isinstance(self.groups, int):
+            size, larger = divmod(self.sites, self.groups)
+            groups = np.arange(self.groups).repeat(size + (np.arange(self.groups) < larger))
         return (groups * self.kinds + np.arange(self.kinds)[:, None]).ravel()
 
     @cached_property
@@ -240,7 +240,7 @@ class SpikeTactFormatter(Transform):
         self.check_shape(values)
         samples = values if values.ndim == 3 else values[None]
         shape = self._token_shape(len(samples), first_step + values.shape[-1])
-        sums = np.zeros(shape, dtype)
+        sums: Array = np.zeros(shape, dtype)
         per_chunk = max(_CHUNK_VALUES // max(math.prod(samples.shape[1:]), 1), 1)
         for first in range(0, len(samples), per_chunk):
             chunk = checked_values(samples[first : first + per_chunk], whole=dtype != np.float64)

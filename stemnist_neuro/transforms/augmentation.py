@@ -125,12 +125,14 @@ class RandomJitter(Augmentation):
 
 @dataclass
 class RandomDrop(Augmentation):
-    """Remove each event with the given probability."""
+    """Remove each event with this probability or, if ``varied``, with a random share of it."""
 
     probability: float = 0.1
+    varied: bool = False
 
     def perturb(self, batch: EventBatch, rng: np.random.Generator) -> EventBatch:
-        return batch.keep(rng.random(len(batch.events)) >= self.probability)
+        share = batch.spread(rng.random(len(batch))) if self.varied else 1
+        return batch.keep(rng.random(len(batch.events)) >= self.probability * share)
 
 
 @dataclass

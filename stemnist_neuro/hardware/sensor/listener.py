@@ -169,8 +169,12 @@ class Listener:
             events["t"] = events["t"] * (self._window - 1) // len(window)
         return Character(
             events,
-            *(touch.first / settings.rate_hz, touch.last / settings.rate_hz),
-            *(touch.lost_frames, touch.finished, touch.cut, squeezed),
+            touch.first / settings.rate_hz,
+            touch.last / settings.rate_hz,
+            touch.lost_frames,
+            touch.finished,
+            touch.cut,
+            squeezed,
         )
 
 

@@ -178,5 +178,5 @@ class Afferents:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Afferents:
-        populations = tuple(Population(**population) for population in stored["populations"])
+        populations: Any = tuple(Population(**population) for population in stored["populations"])
         return cls(**stored | {"populations": populations})

@@ -148,7 +148,7 @@ class _Skin:
             self.taxels * self.populations <= MAX_AFFERENTS,
             f"{self.taxels:,} taxels would take over {MAX_AFFERENTS:,} afferents",
         )
-        parameters = {}
+        parameters: dict[str, float] = {}
         for index, population in enumerate(afferents.populations):
             noise = {"noise_mv": afferents.noise * population.parameters["noise_mv"]}
             own = {**population.parameters, **noise, "leak_hz": leak_hz}

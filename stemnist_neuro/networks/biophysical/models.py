@@ -215,7 +215,7 @@ class StdpModel:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> StdpModel:
-        parts = {
+        parts: dict[str, Any] = {
             "rule": Rule(**stored["rule"]),
             "neuron": Neuron(**stored["neuron"]),
             "afferents": stored["afferents"] and Afferents.from_json(stored["afferents"]),

@@ -9,7 +9,7 @@ from stemnist_neuro.errors import InputError, require
 
 Parameters = Mapping[str, float]
 
-#: Suffix: (factor to SI, Brian2 unit). ``tau_plus_ms=20`` is ``tau_plus`` of 20 ms in the equations.
+#: Suffix: (factor to SI, Brian2 unit). ``tau_m_ms=20`` is ``tau_m`` of 20 ms in the equations.
 _UNITS = {
     "_mv_per_mm": (1.0, "volt/metre"),
     "_ms": (1e-3, "second"),

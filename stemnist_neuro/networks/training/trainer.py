@@ -114,7 +114,7 @@ class Trainer:
         batches = np.split(order, range(recipe.batch_size, len(order) - 1, recipe.batch_size))
         totals = torch.zeros(2, device=self.device)
         self.module.train()
-        with _seeded(int(rng.integers(2**62)), self.device):
+        with seeded(int(rng.integers(2**62)), self.device):
             for index, batch in enumerate(batches):
                 steps = (*augmentations, *self.model.transforms)
                 frames = to_input(self.module.network, steps, self.data.batch.take(batch))
@@ -155,7 +155,7 @@ class Trainer:
     def start(self, network: Network, weights: Weights | None) -> None:
         """Go on with this network and a new optimiser."""
         recipe = self.model.recipe
-        with _seeded(self.seed, "cpu"):
+        with seeded(self.seed, "cpu"):
             self.module = ENGINES[self.engine](network, weights).to(self.device)
         tensors = self.module.named_weights()
         self._rounding = [
@@ -216,7 +216,7 @@ class Trainer:
 
 
 @contextmanager
-def _seeded(seed: int, device: str) -> Iterator[None]:
+def seeded(seed: int, device: str) -> Iterator[None]:
     """Seed torch, and give the caller's random state back afterwards."""
     with torch.random.fork_rng(devices=[device] if torch.device(device).type == "cuda" else []):
         torch.manual_seed(seed)

@@ -127,7 +127,8 @@ class SpikeTactLayer(AbstractProcess):
         bins = binning.s_out.shape[0] if whole_samples else None
         pooling = SpatialPooling(pools=formatter.pools, bins=bins)
         super().__init__(name=name)
-        self.parts = binning, pooling, Quantizer(shape=pooling.s_out.shape, levels=formatter.levels)
+        quantizer = Quantizer(shape=pooling.s_out.shape, levels=formatter.levels)
+        self.parts: tuple[Any, ...] = binning, pooling, quantizer
         self.s_in, self.s_out = InPort(shape=binning.s_in.shape), OutPort(shape=pooling.s_out.shape)
 
     def models(self, *, fixed_point: bool = True) -> dict[Any, Any]:

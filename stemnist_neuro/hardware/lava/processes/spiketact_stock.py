@@ -102,7 +102,8 @@ class StockSpikeTactLayer(AbstractProcess):
 class StockSpikeTactLayerModel(AbstractSubProcessModel):
     def __init__(self, proc: StockSpikeTactLayer) -> None:
         # Lava finds the parts among a model's attributes.
-        vars(self).update({f"part_{index}": part for index, part in enumerate(proc.parts)})
+        for index, part in enumerate(proc.parts):
+            setattr(self, f"part_{index}", part)
         proc.s_in.connect(proc.parts[0].s_in)
         proc.parts[-1].a_out.connect(proc.s_out)
 
