@@ -91,7 +91,7 @@ def _check_percentile(percentile: float, floor: float) -> None:
 
 PAPER_THRESHOLD = PercentileThreshold()
 _NAMED: dict[str, ThresholdRule] = {"paper": PAPER_THRESHOLD, "causal": CausalThreshold()}
-_PREFIXES = {CausalThreshold: "causal", PercentileThreshold: "p"}
+_PREFIXES: dict[type, str] = {CausalThreshold: "causal", PercentileThreshold: "p"}
 
 
 def threshold_name(rule: ThresholdRule) -> str:

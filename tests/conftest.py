@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import sys
 from dataclasses import dataclass
@@ -95,6 +96,10 @@ class Outcome:
 @pytest.fixture
 def cli(monkeypatch, capsys):
     """Run ``stemnist-neuro`` in this process."""
+
+    logger = logging.getLogger("stemnist_neuro")
+    for setting in ("handlers", "propagate", "level"):
+        monkeypatch.setattr(logger, setting, getattr(logger, setting))
 
     def run(*arguments):
         capsys.readouterr()

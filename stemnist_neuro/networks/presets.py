@@ -155,7 +155,7 @@ def tactile_snn(data: Recordings, steps: int = 4) -> Model:
     return Model("tactile-snn", network, (image,), replace(_LONG_RECIPE, epochs=130), augmentations)
 
 
-def streaming_snn(data: Recordings, steps: int = 6) -> Model:
+def streaming_snn(data: Recordings, steps: int = 8) -> Model:
     """Causal: a step sees only its own time bin, and the readout is a running prediction."""
     framing, neuron = ToBinaryFrames(data.sensor_size, steps, data.duration_us), LIF(0.5)
     side = min(data.sensor_size[:2])
@@ -165,18 +165,18 @@ def streaming_snn(data: Recordings, steps: int = 6) -> Model:
         Pool("sum", max(side // 8, 2 if side > 7 else 1)),
     )
     layers = (
-        Conv("conv1", 24, tracing, bias=False, padding=1, pool=pool),
-        _block("conv2", 48, neuron),
+        Conv("conv1", 16, tracing, bias=False, padding=1, pool=pool),
+        _block("conv2", 40, neuron),
         _block("conv3", 64, neuron, dropout=0.1),
-        Dense("hidden", 128, neuron, bias=False, batch_norm=True, dropout=0.1),
-        Dense("readout", len(data.classes), Integrator(0.8)),
+        Dense("hidden", 160, neuron, bias=False, batch_norm=True, dropout=0.1),
+        Dense("readout", len(data.classes), Integrator(0.9)),
     )
     augmentations = (
         RandomDeadTaxels(data.sensor_size, 0.05),
         RandomDrop(0.3, varied=True),
-        RandomAffine(data.sensor_size, shift_taxels=side / 8),
-        RandomTimeWarp(data.duration_us),
-        RandomStrokeOrder(0.1),
+        RandomAffine(data.sensor_size, 8, 0.15, 0.15, shift_taxels=1.5 * side / 16),
+        RandomTimeWarp(data.duration_us, bend=0.2),
+        RandomStrokeOrder(0.05),
     )
     network, transforms = Network(framing.shape[1:], layers), (FromFirstContact(), framing)
     return Model("streaming-snn", network, transforms, _LONG_RECIPE, augmentations)

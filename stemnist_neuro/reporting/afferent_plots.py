@@ -23,7 +23,7 @@ def afferents_figure(responses: Recordings, index: int, names: Sequence[str]) ->
             picture.imshow(counts, "magma", vmin=0, aspect="equal" if rows > 1 else "auto")
             picture.set(xticks=[], yticks=[], ylabel=f"{name}: {own.sum():,} spikes")
             raster.scatter(
-                events["t"][own] / 1e6, taxels[own] + 1, 8, OFF_COLOUR, "|", linewidths=0.6
+                events["t"][own] / 1e6, taxels[own] + 1, 8, OFF_COLOUR, marker="|", linewidths=0.6
             )
             raster.set(xlim=(0, responses.duration_us / 1e6), ylim=(rows * columns + 1, 0))
             raster.set(ylabel="taxel")

@@ -79,7 +79,7 @@ def test_the_commands_files_feed_training_stdp_and_spiketact(cli, layout, tmp_pa
     assert (made["drive"], made["samples"]) == ("pressure", 140)
     assert cli("info", files, "--json").json["events"] == sum(made["spikes"].values())
     options = "--populations", 4, "--out", tmp_path / "a.npy", "--json"
-    assert cli("spiketact", "tokenize", files, *options).json["dimensions"] == 64
+    assert cli("spiketact", "tokenize", files, *options).json["dimensions"] == 16 * 4 * 2
     options = "--model", "paper-snn", "--epochs", 1, "--out", tmp_path / "run"
     assert cli("train", "--data", files, *options).status == 0
 

@@ -108,7 +108,9 @@ class SnnTorchNetwork(nn.Module):
     def __init__(self, network: Network, weights: Weights | None = None) -> None:
         super().__init__()
         self.network = network
-        self.layers = nn.ModuleList(self._make_layer(index) for index in range(len(network.layers)))
+        # Loading weights must not move the caller's random numbers on.
+        with torch.random.fork_rng([], enabled=weights is not None):
+            self.layers = nn.ModuleList(map(self._make_layer, range(len(network.layers))))
         if weights is not None:
             network.check_weights(weights)
             with torch.no_grad():
