@@ -109,7 +109,9 @@ def rasters_figure(result: StdpResult) -> Figure:
         for column, index in zip(grid.T, shown, strict=True):
             for axes, trains in zip(column, (result.inputs, result.learnt.spikes), strict=True):
                 one = trains.take([index])
-                axes.scatter(one.steps / one.step_rate_hz * 1e3, one.indices, 14, OFF_COLOUR, marker="|")
+                axes.scatter(
+                    one.steps / one.step_rate_hz * 1e3, one.indices, 14, OFF_COLOUR, marker="|"
+                )
                 axes.set(ylim=(-0.02 * one.channels, 1.02 * one.channels))
             column[0].set_title(str(test.sample_ids[index]), size=8)
             column[1].set(xlabel="time (ms)")

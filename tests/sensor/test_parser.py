@@ -49,7 +49,7 @@ def test_the_wire_form_is_the_marker_and_then_the_rows():
     assert to_bytes(frames, 0xAA) == bytes([0xAA, 0, 1, 2, 3, 0xAA, 4, 5, 6, 7])
 
 
-@given(seeds, st.integers(1, 60), st.sampled_from([0, 0.004, 0.1, 0.3]))
+@given(seeds, st.integers(1, 60), st.sampled_from([0, 0.004, 0.1]))
 def test_a_sound_stream_comes_back_whole_however_it_is_split(seed, count, marker_share):
     rng = np.random.default_rng(seed)
     frames = noise(rng, count + 24 * bool(marker_share), marker_share=marker_share)

@@ -1,6 +1,6 @@
 """Jobs in Brian2's runtime mode, in this process, with numpy. It needs no compiler."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 import brian2 as b2
@@ -8,6 +8,7 @@ import numpy as np
 from brian2.devices.device import reset_device
 
 from stemnist_neuro.events import Array
+from stemnist_neuro.networks.biophysical.circuit import Circuit
 from stemnist_neuro.networks.biophysical.jobs import Blueprint, Job, refused_by_brian
 
 _PREFERENCES = {
@@ -54,13 +55,18 @@ class Runtime:
             self._network.restore()
             for name, (indices, steps) in job.spikes.items():
                 objects[name].set_spikes(indices, steps * dt, sorted=True)
-            for name, value in job.values.items():
-                self._array(name)[...] = value
+            set_values(self._circuit, job.values)
             self._network.run(job.steps * dt, namespace={})
-            return {name: np.array(self._array(name)) for name in job.outputs}
+            return {name: np.array(_array(self._circuit, name)) for name in job.outputs}
 
-    def _array(self, name: str) -> Array:
-        owner, variable = name.split(".")
-        if owner in self._circuit.tables:
-            return self._circuit.tables[owner].values
-        return self._circuit.objects[owner].variables[variable].get_value()
+
+def set_values(circuit: Circuit, values: Mapping[str, Array | float]) -> None:
+    for name, value in values.items():
+        _array(circuit, name)[...] = value
+
+
+def _array(circuit: Circuit, name: str) -> Array:
+    owner, variable = name.split(".")
+    if owner in circuit.tables:
+        return circuit.tables[owner].values
+    return circuit.objects[owner].variables[variable].get_value()

@@ -182,10 +182,10 @@ class StdpNetwork:
 
     def respond(self, inputs: SpikeTrains) -> SpikeTrains:
         """The output spikes, with weights and thresholds frozen. ``counts()`` sums them."""
-        inputs = self._with_rounds(inputs, self.model.rounds)
+        inputs = self.with_rounds(inputs, self.model.rounds)
         simulator = self._simulator(inputs, rewarding=False)
         parts = list(self._parts(inputs, simulator, simulator.workers))
-        jobs = (self._job(inputs.take(part), np.zeros(0), {}, _OUTPUT) for part in parts)
+        jobs = (self.job(inputs.take(part), np.zeros(0), {}, _OUTPUT) for part in parts)
         responses = []
         with progress_bar("Scoring", len(inputs), "sample") as bar:
             for result, part in zip(simulator.run(jobs), parts, strict=True):
@@ -207,7 +207,7 @@ class StdpNetwork:
         if not epochs:
             return self
         rewarding = "rewarding" in switches
-        inputs = self._with_rounds(inputs, self.model.rounds if rewarding else 1)
+        inputs = self.with_rounds(inputs, self.model.rounds if rewarding else 1)
         simulator, rng = self._simulator(inputs, rewarding), np.random.default_rng([seed, 1])
         network, outputs = self, (self._weights_name, "layer.theta")
         with progress_bar(title, epochs * len(inputs), "sample") as bar:
@@ -215,7 +215,7 @@ class StdpNetwork:
                 order = rng.permutation(len(inputs))
                 for part in self._parts(inputs.take(order), simulator):
                     samples = order[part]
-                    job = network._job(inputs.take(samples), labels[samples], switches, outputs)
+                    job = network.job(inputs.take(samples), labels[samples], switches, outputs)
                     (result,) = simulator.run([job])
                     learned = result[self._weights_name].reshape(-1, len(self.weights))
                     weights = learned.T.reshape(self.weights.shape)
@@ -223,7 +223,7 @@ class StdpNetwork:
                     bar.update(len(samples))
         return network
 
-    def _with_rounds(self, inputs: SpikeTrains, rounds: int) -> SpikeTrains:
+    def with_rounds(self, inputs: SpikeTrains, rounds: int) -> SpikeTrains:
         """Leave time after each volley for the competition."""
         require(
             len(inputs) and inputs.channels == math.prod(self.input_shape),
@@ -273,13 +273,14 @@ class StdpNetwork:
         jobs = math.ceil(loads.sum(axis=1).max() / ways) * ways
         return in_runs(np.vstack([loads, work / (work.sum() / jobs + work.max())]))
 
-    def _job(
+    def job(
         self,
         inputs: SpikeTrains,
         labels: Array,
         switches: dict[str, float],
         outputs: tuple[str, ...],
     ) -> Job:
+        """One run of ``inputs`` from this state. ``switches`` turn on kinds of learning."""
         starts = inputs.starts
         cues = {CLEAR: starts[:-1], SETTLE: starts[1:] - 1}
         if self.model.code != "stream":
