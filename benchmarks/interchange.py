@@ -64,13 +64,11 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         export_nir(run, nir_file := Path(folder, "a.nir"))
         ours = SnnTorchNetwork(run.network, run.weights).predict(inputs)
-        print(
-            f"Norse: {np.sum(in_norse(nir_file, inputs).argmax(1) != ours)} of 200 predictions differ"
-        )
+        differing = np.sum(in_norse(nir_file, inputs).argmax(1) != ours)
+        print(f"Norse: {differing} of 200 predictions differ")
         export_netx(run, netx_file := Path(folder, "a.net"))
         message = {"frames": inputs[::4].copy(), "path": np.frombuffer(bytes(netx_file), np.uint8)}
         (found,) = supervise("benchmarks.interchange:in_lava_dl", message)
         expected = run_integer(run.integer_network, inputs[::4]).spikes
-        print(
-            f"lava-dl: {np.sum(found['spikes'] != expected)} outputs differ, among {expected.sum()} spikes of 50 samples"
-        )
+        differing = np.sum(found["spikes"] != expected)
+        print(f"lava-dl: {differing} outputs differ, among {expected.sum()} spikes of 50 samples")

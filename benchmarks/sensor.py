@@ -80,6 +80,5 @@ for minute in range(1, 61):
     for frame in parser.feed(stream):
         listener.push(frame, running=False)
     if minute in (1, 60):
-        print(
-            f"Held after {minute} minutes of frames: {tracemalloc.get_traced_memory()[0] / 1024:.0f} KiB"
-        )
+        held, _ = tracemalloc.get_traced_memory()
+        print(f"Held after {minute} minutes of frames: {held / 1024:.0f} KiB")

@@ -46,7 +46,6 @@ class Peer(nn.Module):
         self.cells = nn.ModuleList(
             self.cell(n) if isinstance(n, LIF) else None for n in self.neurons
         )
-        self.to(memory_format=torch.channels_last)
 
 
 class SnnTorchLoop(Peer):
@@ -120,12 +119,14 @@ def compare(name, data, batch_size, threads):
         trainer = Trainer(model, batch, seed=0, engine=engine, weights=weights)
         return repeated(lambda: trainer.step(frames, batch.labels, 0))
 
-    peers = {"plain snnTorch loop": SnnTorchLoop}
+    peers = {"snnTorch loop": SnnTorchLoop}
     if name == "paper-snn" and importlib.util.find_spec("spikingjelly"):
         peers["SpikingJelly, multi-step"] = SpikingJellyMultiStep
     routes = {"fused": ours("fused"), "our snntorch engine": ours("snntorch")}
     for title, peer in peers.items():
         routes[title] = peer_step(peer(model.network, weights), frames, batch.labels)
+        tuned = peer(model.network, weights).to(memory_format=torch.channels_last)
+        routes[f"{title}, channels-last"] = peer_step(tuned, frames, batch.labels)
     for count in threads:
         torch.set_num_threads(count)
         title = f"{name}, batch {batch_size}, {count} threads, per step"

@@ -152,7 +152,7 @@ def tactile_snn(data: Recordings, steps: int = 4) -> Model:
         RandomStrokeOrder(0.2),
     )
     network = Network(image.shape, layers)
-    return Model("tactile-snn", network, (image,), replace(_LONG_RECIPE, epochs=130), augmentations)
+    return Model("tactile-snn", network, (image,), replace(_LONG_RECIPE, epochs=150), augmentations)
 
 
 def streaming_snn(data: Recordings, steps: int = 8) -> Model:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import snntorch
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
@@ -18,14 +18,17 @@ def assert_same_gradients(ours, theirs):
         torch.testing.assert_close(mine.grad, other.grad, rtol=1e-3, atol=1e-4 * scale)
 
 
-@given(seed=st.integers(0, 2**32), reset=st.sampled_from(["zero", "subtract"]))
-def test_any_network_gives_snntorchs_spikes_and_gradients(seed, reset):
+@settings(max_examples=100)
+@given(st.integers(0, 2**32), st.sampled_from(["zero", "subtract"]), st.booleans())
+def test_any_network_gives_snntorchs_spikes_and_gradients(seed, reset, held):
     rng = np.random.default_rng(seed)
     network = random_network(rng).with_reset(reset)
     weights, frames = (
         random_weights(network, rng, 1 / 64),
         torch.tensor(random_frames(network, rng)),
     )
+    if held:
+        frames[:] = frames[:, :1].clone()
     fused, plain = FusedNetwork(network, weights), SnnTorchNetwork(network, weights)
     for ours, theirs in zip(fused.layer_outputs(frames), plain.layer_outputs(frames), strict=True):
         torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-4)

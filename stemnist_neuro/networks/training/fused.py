@@ -1,5 +1,6 @@
 """The same module with snnTorch's per-step operations replaced by event-driven CPU kernels."""
 
+import math
 from typing import Any
 
 import numba
@@ -10,13 +11,14 @@ from torch.autograd.function import once_differentiable
 
 from stemnist_neuro.errors import require
 from stemnist_neuro.events import Array
-from stemnist_neuro.networks.description import LIF, Conv, Placed, Shape
+from stemnist_neuro.networks.description import LIF, Conv, Dense, Layer, Placed, Shape
 from stemnist_neuro.networks.propagation import MAX_POOL, POOL_CODES
 from stemnist_neuro.networks.training import kernels
 from stemnist_neuro.networks.training.modules import SnnTorchLayer, SnnTorchNetwork
 from stemnist_neuro.networks.wiring import Wiring, wire
 
-_NO_VECTOR, _NO_MATRIX, _NO_SEQUENCE = (np.zeros((0,) * axes, np.float32) for axes in (1, 2, 3))
+#: Past this share of non-zero inputs, torch's dense products are faster than visiting each.
+_DENSE_FROM: dict[type[Layer], float] = {Conv: 0.25, Dense: 0.1}
 
 
 class FusedLayer(SnnTorchLayer):
@@ -33,21 +35,38 @@ class FusedLayer(SnnTorchLayer):
         )
 
     def respond(self, inputs: Tensor) -> Tensor:
+        if self.norm and self._is_held(inputs):
+            currents = self.norm(self.synapses(inputs[:, :1])[:, 0])[:, None]
+            return self._run(currents, None, None, None, fires=True, steps=inputs.shape[1])
         if self.norm or not isinstance(self.placed.layer.neuron, LIF):
             return super().respond(inputs)
         return self._run(inputs, self.weight, self.bias, self.recurrent, fires=True)
 
     def synapses(self, inputs: Tensor) -> Tensor:
+        dense_from = _DENSE_FROM[type(self.placed.layer)]
+        if not self.is_first and inputs[:2].count_nonzero() > dense_from * inputs[:2].numel():
+            return super().synapses(inputs)
         return self._run(inputs, self.weight, self.bias, None, fires=False)
 
     def fire(self, currents: Tensor, neuron: LIF) -> Tensor:
         return self._run(currents, None, None, self.recurrent, fires=True)
 
-    def _run(self, inputs: Tensor, *parameters: Tensor | None, fires: bool) -> Tensor:
+    def _is_held(self, inputs: Tensor) -> bool:
+        """Whether an image stays the same at every step, so that one convolution serves for all."""
+        if not self.is_first or math.prod(self.placed.neuron_shape[1:]) == 1:
+            return False
+        frames = inputs.detach().numpy()
+        return not inputs.requires_grad and all(
+            np.array_equal(frames[:, 0], frames[:, step]) for step in range(1, frames.shape[1])
+        )
+
+    def _run(
+        self, inputs: Tensor, *parameters: Tensor | None, fires: bool, steps: int | None = None
+    ) -> Tensor:
         require(
             inputs.device.type == "cpu", "the fused engine runs on the CPU; use the snntorch engine"
         )
-        outputs: Tensor = _Kernels.apply(inputs, *parameters, self, fires)
+        outputs: Tensor = _Kernels.apply(inputs, *parameters, self, fires, steps or inputs.shape[1])
         return outputs
 
 
@@ -78,36 +97,38 @@ class _Kernels(torch.autograd.Function):
         recurrent: Tensor | None,
         layer: FusedLayer,
         fires: bool,
+        steps: int,
     ) -> Tensor:
-        placed, wiring, sequence = layer.placed, layer.wiring, tuple(inputs.shape[:2])
+        placed, wiring, samples = layer.placed, layer.wiring, len(inputs)
+        absent, width = _empty(samples, 0, 0), len(wiring.first_in_window)
+        sources, packed, currents = absent, _empty(0 if weight is None else weight.numel()), absent
         if weight is None:
-            # Nothing reads batch norm's output again, so the voltages can overwrite it.
-            sources, packed, trace = _NO_SEQUENCE, _NO_VECTOR, _flat(inputs)
+            currents = _flat(inputs)
         else:
             sources = _flat(inputs, channels_first=layer.is_first)
-            packed = weight.detach().numpy().take(wiring.weight_order)
-            trace = np.empty((*sequence, placed.neurons), np.float32)
+            weight.detach().numpy().take(wiring.weight_order, out=packed, mode="clip")
         offsets = np.zeros(placed.neurons, np.float32)
         if bias is not None:
             offsets.reshape(-1, len(bias))[:] = bias.detach().numpy()
-        width = len(wiring.first_in_window)
-        outputs = np.empty((*sequence, width), np.float32) if fires else _NO_SEQUENCE
-        winners = np.empty((*sequence, width if layer.pool_mode == MAX_POOL else 0), np.uint32)
-        kernels.forward(
-            sources,
+        tables = kernels.Tables(
             wiring.first_run,
             wiring.runs,
             packed,
             offsets,
-            layer.dynamics,
-            _NO_MATRIX if recurrent is None else recurrent.detach().numpy().T.copy(),
+            _empty(0, 0) if recurrent is None else recurrent.detach().numpy().T.copy(),
             wiring.pooled_into,
             wiring.first_in_window,
             layer.pool_mode,
-            trace,
-            outputs,
-            winners,
+            placed.layer.channels,
         )
+        # Events are so sparse that the first layer runs again faster than its voltages are stored.
+        kept = 0 if layer.is_first and fires and weight is not None else samples
+        # Nothing reads batch norm's output again, so the voltages can overwrite it.
+        trace = currents if currents.shape[1] == steps else _empty(kept, steps, placed.neurons)
+        outputs = _empty(samples, steps, width) if fires else absent
+        has_winners = fires and layer.pool_mode == MAX_POOL
+        winners = np.empty((kept, steps, width if has_winners else 0), np.uint32)
+        kernels.forward(tables, layer.dynamics, sources, currents, trace, outputs, winners)
         result = (
             _shaped(outputs, placed.output_shape) if fires else _shaped(trace, placed.neuron_shape)
         )
@@ -117,41 +138,30 @@ class _Kernels(torch.autograd.Function):
             recurrent,
             None if recurrent is None else result,
         )
-        ctx.layer, ctx.fires, ctx.arrays = layer, fires, (sources, trace, winners)
+        ctx.currents_shape = *inputs.shape[:2], placed.neurons
+        ctx.layer, ctx.fires, ctx.arrays = layer, fires, (tables, sources, trace, winners)
         return result
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, d_result: Tensor) -> tuple[Tensor | None, ...]:
-        (inputs, weight, recurrent, spikes), (sources, trace, winners) = (
-            ctx.saved_tensors,
-            ctx.arrays,
-        )
+        inputs, weight, recurrent, spikes = ctx.saved_tensors
+        tables, sources, trace, winners = ctx.arrays
         layer, placed, wiring = ctx.layer, ctx.layer.placed, ctx.layer.wiring
         needs_inputs, needs_weight, needs_bias, needs_recurrent, *_ = ctx.needs_input_grad
+        absent = _empty(len(sources), 0, 0)
         if ctx.fires:
             d_outputs = _flat(d_result)
-            d_currents = np.empty_like(trace) if needs_inputs or needs_recurrent else _NO_SEQUENCE
+            d_currents = _empty(*ctx.currents_shape) if needs_inputs or needs_recurrent else absent
         else:
-            d_outputs, d_currents = _NO_SEQUENCE, _flat(d_result)
-        d_packed = np.zeros((kernels.PARTS, 0 if weight is None else weight.numel()), np.float32)
-        d_offsets = np.zeros((kernels.PARTS, placed.neurons), np.float32)
+            d_outputs, d_currents = absent, _flat(d_result)
+        d_packed = torch.zeros(kernels.PARTS, len(tables.weights), dtype=torch.float32).numpy()
+        d_offsets = np.zeros((kernels.PARTS, placed.neurons if needs_bias else 0), np.float32)
+        feedback = _empty(0, 0) if recurrent is None else recurrent.detach().contiguous().numpy()
         kernels.backward(
-            sources,
-            wiring.first_run,
-            wiring.runs,
-            layer.dynamics,
-            _NO_MATRIX if recurrent is None else recurrent.detach().contiguous().numpy(),
-            wiring.pooled_into,
-            layer.pool_mode,
-            trace,
-            winners,
-            d_outputs,
-            d_currents,
-            d_packed,
-            d_offsets,
+            *(tables, layer.dynamics, sources, trace, winners, feedback),
+            *(d_outputs, d_currents, d_packed, d_offsets),
         )
-
         d_inputs = d_weight = d_bias = d_recurrent = None
         if needs_inputs:
             d_inputs = _shaped(d_currents, placed.neuron_shape)
@@ -167,7 +177,12 @@ class _Kernels(torch.autograd.Function):
             d_recurrent = torch.einsum(
                 "bti,btj->ij", torch.from_numpy(d_currents[:, 1:]), spikes[:, :-1].flatten(2)
             )
-        return d_inputs, d_weight, d_bias, d_recurrent, None, None
+        return d_inputs, d_weight, d_bias, d_recurrent, None, None, None
+
+
+def _empty(*shape: int) -> Array:
+    """Unlike numpy, torch aligns memory to cache lines. A vector that straddles two is slow."""
+    return torch.empty(shape, dtype=torch.float32).numpy()
 
 
 def _flat(values: Tensor, *, channels_first: bool = False) -> Array:

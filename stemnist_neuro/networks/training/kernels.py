@@ -2,7 +2,7 @@
 
 Arrays are float32 [samples, steps, neurons], with neurons in the order that ``wiring`` sets.
 Synapses and neurons share each step's row while it is in the cache. Either half can be left out,
-by giving it empty arrays, so that batch norm can sit between them.
+by giving it arrays with no steps, so that batch norm can sit between them.
 """
 
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from stemnist_neuro.events import Array
 from stemnist_neuro.networks.propagation import (
     MAX_POOL,
     NO_POOL,
+    SUM_POOL,
     add_scaled,
     copy,
     deliver,
@@ -42,57 +43,63 @@ class Dynamics(NamedTuple):
     drop_after_spike: np.float32
 
 
+class Tables(NamedTuple):
+    """One layer with its present weights. ``feedback`` is [from, to], and ``weights`` is packed."""
+
+    first_run: Array
+    runs: Array
+    weights: Array
+    bias: Array
+    feedback: Array
+    pooled_into: Array
+    first_in_window: Array
+    pool_mode: int
+    channels: int
+
+
 @parallel_kernel
 def forward(
-    inputs: Array,
-    first_run: Array,
-    runs: Array,
-    weights: Array,
-    bias: Array,
+    tables: Tables,
     dynamics: Dynamics,
-    feedback: Array,
-    pooled_into: Array,
-    first_in_window: Array,
-    pool_mode: int,
+    inputs: Array,
+    currents: Array,
     trace: Array,
     outputs: Array,
     winners: Array,
 ) -> None:
     """Fill ``trace`` with currents, turn those into voltages, and write the pooled spikes.
 
-    ``feedback`` is [from, to]. ``winners`` records which neuron gave each max-pooled output.
+    If ``inputs`` has no steps, the ``currents`` are given, and one step of them stands for all.
+    ``winners`` records which neuron gave each max-pooled output. If ``trace`` has no samples, it
+    and the winners are not kept.
     """
-    samples, steps, neurons = trace.shape
-    for sample in prange(samples):
-        state = np.zeros((3, neurons), np.float32)
-        current, voltage, spikes = state[0], state[1], state[2]
-        sources, fired = np.empty(len(first_run), np.uint32), np.empty(neurons, np.uint32)
-        count = 0
-        for step in range(steps):
-            row = trace[sample, step]
-            if len(inputs):
-                copy(bias, row)
-                deliver(inputs[sample, step], first_run, runs, weights, row, sources)
-            if len(outputs):
-                for event in range(count if len(feedback) else 0):
-                    add_scaled(row, 0, feedback, fired[event] * neurons, neurons, ONE)
-                _lif_step(row, current, voltage, spikes, dynamics)
-                count = pool(spikes, pooled_into, pool_mode, outputs[sample, step], fired)
-                if pool_mode == MAX_POOL:
-                    _note_winners(fired, count, pooled_into, first_in_window, winners[sample, step])
+    samples, (_, steps, neurons) = len(inputs), trace.shape
+    for part in prange(PARTS):
+        state = np.empty((3, neurons), np.float32)
+        active = np.empty((2, max(len(tables.first_run), neurons)), np.uint32)
+        own_trace = np.empty((steps, neurons), np.float32)
+        for sample in range(part * samples // PARTS, (part + 1) * samples // PARTS):
+            _forward_sample(
+                tables,
+                dynamics,
+                inputs[sample],
+                currents[sample],
+                trace[sample] if len(trace) else own_trace,
+                outputs[sample],
+                winners[sample] if len(trace) else np.empty((steps, 0), np.uint32),
+                state,
+                active,
+            )
 
 
 @parallel_kernel
 def backward(
-    inputs: Array,
-    first_run: Array,
-    runs: Array,
+    tables: Tables,
     dynamics: Dynamics,
-    feedback: Array,
-    pooled_into: Array,
-    pool_mode: int,
+    inputs: Array,
     trace: Array,
     winners: Array,
+    feedback: Array,
     d_outputs: Array,
     d_currents: Array,
     d_weights: Array,
@@ -101,37 +108,124 @@ def backward(
     """Backpropagate through pooling, the arctangent surrogate, time and the synapses.
 
     ``feedback`` is [to, from]. ``d_currents`` is the input if there are no neurons; otherwise it
-    is an output, and may be empty. ``d_weights`` and ``d_bias`` are [PARTS, ...] accumulators.
+    is an output, of all steps, their sum or none. ``d_weights`` and ``d_bias`` are [PARTS, ...]
+    accumulators. A trace that was not kept is computed again.
     """
-    samples, steps, neurons = trace.shape
+    samples, (_, steps, neurons) = len(inputs), trace.shape
     for part in prange(PARTS):
-        sources = np.empty(len(first_run), np.uint32)
+        state = np.empty((3, neurons), np.float32)
+        active = np.empty((2, max(len(tables.first_run), neurons)), np.uint32)
+        own_trace = np.empty((steps, neurons), np.float32)
+        own_outputs = np.empty((steps, len(tables.first_in_window)), np.float32)
+        own_winners = np.empty((steps, winners.shape[2]), np.uint32)
         for sample in range(part * samples // PARTS, (part + 1) * samples // PARTS):
-            state = np.zeros((3, neurons), np.float32)
-            d_current, d_voltage, d_spikes = state[0], state[1], state[2]
-            for step in range(steps - 1, -1, -1):
-                if len(d_outputs):
-                    _unpool(
-                        d_outputs[sample, step],
-                        pooled_into,
-                        pool_mode,
-                        winners[sample, step],
-                        d_spikes,
-                    )
-                    for target in range(len(feedback)):
-                        add_scaled(
-                            d_spikes, 0, feedback, target * neurons, neurons, d_current[target]
-                        )
-                    _lif_step_back(trace[sample, step], d_spikes, d_current, d_voltage, dynamics)
-                    if len(d_currents):
-                        copy(d_current, d_currents[sample, step])
-                else:
-                    d_current = d_currents[sample, step]
-                if len(inputs):
-                    _correlate(
-                        inputs[sample, step], first_run, runs, d_current, d_weights[part], sources
-                    )
-                    add_scaled(d_bias, part * neurons, d_current, 0, neurons, ONE)
+            if not len(trace):
+                _forward_sample(
+                    tables,
+                    dynamics,
+                    inputs[sample],
+                    own_trace,
+                    own_trace,
+                    own_outputs,
+                    own_winners,
+                    state,
+                    active,
+                )
+            _backward_sample(
+                tables,
+                dynamics,
+                inputs[sample],
+                trace[sample] if len(trace) else own_trace,
+                winners[sample] if len(trace) else own_winners,
+                feedback,
+                d_outputs[sample],
+                d_currents[sample],
+                d_weights[part],
+                d_bias[part],
+                state,
+                active[0],
+            )
+
+
+@kernel
+def _forward_sample(
+    tables: Tables,
+    dynamics: Dynamics,
+    inputs: Array,
+    currents: Array,
+    trace: Array,
+    outputs: Array,
+    winners: Array,
+    state: Array,
+    active: Array,
+) -> None:
+    first_run, runs, weights, bias, feedback, pooled_into, first_in_window, mode, channels = tables
+    current, voltage, spikes, fired, count = state[0], state[1], state[2], active[1], 0
+    _clear(current)
+    _clear(voltage)
+    for step in range(len(trace)):
+        row = trace[step]
+        if len(inputs):
+            copy(bias, row)
+            deliver(inputs[step], first_run, runs, weights, row, active[0])
+        elif len(currents) < len(trace):
+            copy(currents[0], row)
+        if not len(outputs):
+            continue
+        for event in range(count if len(feedback) else 0):
+            add_scaled(row, 0, feedback, fired[event] * len(row), len(row), ONE)
+        _lif_step(row, current, voltage, spikes, dynamics)
+        if mode == SUM_POOL:
+            _sum_pool(spikes, pooled_into, channels, outputs[step])
+        elif mode == NO_POOL and not len(feedback):
+            copy(spikes, outputs[step])
+        else:
+            count = pool(spikes, pooled_into, mode, outputs[step], fired)
+        if winners.size:
+            _note_winners(fired, count, pooled_into, first_in_window, winners[step])
+
+
+@kernel
+def _backward_sample(
+    tables: Tables,
+    dynamics: Dynamics,
+    inputs: Array,
+    trace: Array,
+    winners: Array,
+    feedback: Array,
+    d_outputs: Array,
+    d_currents: Array,
+    d_weights: Array,
+    d_bias: Array,
+    state: Array,
+    active: Array,
+) -> None:
+    first_run, runs, _, _, _, pooled_into, _, mode, channels = tables
+    d_current, d_voltage, d_spikes, (steps, neurons) = state[0], state[1], state[2], trace.shape
+    for row in range(len(state)):
+        _clear(state[row])
+    for step in range(steps - 1, -1, -1):
+        if len(d_outputs):
+            _unpool(d_outputs[step], pooled_into, mode, channels, winners[step], d_spikes)
+            for target in range(len(feedback)):
+                add_scaled(d_spikes, 0, feedback, target * neurons, neurons, d_current[target])
+            _lif_step_back(trace[step], d_spikes, d_current, d_voltage, dynamics)
+            if len(d_currents) == steps or (len(d_currents) and step == steps - 1):
+                copy(d_current, d_currents[min(step, len(d_currents) - 1)])
+            elif len(d_currents):
+                add_scaled(d_currents, 0, d_current, 0, neurons, ONE)
+        else:
+            d_current = d_currents[step]
+        if len(inputs):
+            _correlate(inputs[step], first_run, runs, d_current, d_weights, active)
+        if len(d_bias):
+            add_scaled(d_bias, 0, d_current, 0, neurons, ONE)
+
+
+@kernel
+def _clear(values: Array) -> None:
+    for i in range(len(values)):
+        values[i] = ZERO
 
 
 @kernel
@@ -165,6 +259,15 @@ def _lif_step_back(
 
 
 @kernel
+def _sum_pool(spikes: Array, pooled_into: Array, channels: int, outputs: Array) -> None:
+    """Adding whole places beats visiting each spike once a few neurons in a hundred fire."""
+    _clear(outputs)
+    for first in range(0, len(spikes), channels):
+        if pooled_into[first] >= 0:
+            add_scaled(outputs, pooled_into[first], spikes, first, channels, ONE)
+
+
+@kernel
 def _note_winners(
     fired: Array, count: int, pooled_into: Array, first_in_window: Array, winners: Array
 ) -> None:
@@ -178,7 +281,7 @@ def _note_winners(
 
 @kernel
 def _unpool(
-    d_outputs: Array, pooled_into: Array, mode: int, winners: Array, d_spikes: Array
+    d_outputs: Array, pooled_into: Array, mode: int, channels: int, winners: Array, d_spikes: Array
 ) -> None:
     if mode == NO_POOL:
         copy(d_outputs, d_spikes)
@@ -186,9 +289,10 @@ def _unpool(
         for output in range(len(winners)):
             d_spikes[winners[output]] = d_outputs[output]
     else:
-        for i in range(len(d_spikes)):
-            if pooled_into[i] >= 0:
-                d_spikes[i] = d_outputs[np.uintp(pooled_into[i])]
+        # The channels at one place are neighbours before pooling and after it.
+        for first in range(0, len(d_spikes), channels):
+            if pooled_into[first] >= 0:
+                add_scaled(d_spikes, first, d_outputs, pooled_into[first], channels, ONE)
 
 
 @kernel
