@@ -22,6 +22,9 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
+IN_PARALLEL = "PYTEST_XDIST_WORKER" in os.environ
+if IN_PARALLEL:
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 
 @pytest.hookimpl(wrapper=True)
@@ -34,8 +37,10 @@ def pytest_runtest_makereport():
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
+    # Parallel workers share it, so that Brian2 builds each program once.
+    base = tmp_path_factory.getbasetemp()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("STEMNIST_NEURO_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("STEMNIST_NEURO_CACHE", str((base.parent if IN_PARALLEL else base) / "cache"))
         yield
 
 
@@ -72,6 +77,14 @@ def small_run():
 
     data = load_simulated(writers=6, repetitions=5)
     return train(data, "paper-snn", epochs=20), data
+
+
+@pytest.fixture(scope="session")
+def saved(small_run, tmp_path_factory):
+    """The folder of ``small_run``."""
+    folder = tmp_path_factory.mktemp("saved") / "run"
+    small_run[0].save(folder)
+    return folder
 
 
 @dataclass

@@ -12,13 +12,6 @@ from stemnist_neuro.hardware.lava import compat
 QUICK = ("--model", "paper-snn", "--epochs", 2)
 
 
-@pytest.fixture(scope="module")
-def saved(small_run, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("saved") / "run"
-    small_run[0].save(folder)
-    return folder
-
-
 def test_run_on_real_recordings(cli, reference, lava, tmp_path):
     data, split = (reference / f"stemnist/reencoded{end}" for end in (".zip", "-split.csv"))
     options = "--split", split, "--model", "paper-snn", "--epochs", 10, "--lava-samples", 100

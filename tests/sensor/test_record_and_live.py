@@ -25,12 +25,6 @@ def files(folder):
     return {file: file.read_bytes() for file in folder.rglob("*.h5")}
 
 
-@pytest.fixture(scope="module")
-def saved(small_run, tmp_path_factory):
-    small_run[0].save(folder := tmp_path_factory.mktemp("live") / "run")
-    return folder
-
-
 @pytest.mark.parametrize("model", ["tactile-snn", "streaming-snn"])
 def test_emulate_record_train_live(cli, tmp_path, model):
     data, unseen, run = tmp_path / "data", tmp_path / "unseen", tmp_path / "run"

@@ -54,7 +54,7 @@ class _Stimulus:
 def step_rate_for(rate_hz: float) -> float:
     """The simulation's steps per second for pressure at this frame rate: a multiple of it."""
     require(1 <= rate_hz <= 1e5, f"the frame rate must be 1 to 100,000 Hz, got {rate_hz}")
-    return rate_hz * math.ceil(STEP_RATE_HZ / rate_hz)
+    return float(rate_hz * math.ceil(STEP_RATE_HZ / rate_hz))
 
 
 def respond_to_pressure(
