@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -218,10 +219,12 @@ class Network:
 
     def with_reset(self, reset: Reset) -> Network:
         """Return the same network with this reset in every spiking layer."""
+        return self.with_spiking(lambda neuron: replace(neuron, reset=reset))
+
+    def with_spiking(self, change: Callable[[LIF], LIF]) -> Network:
+        """Return the same network with ``change`` applied to every spiking layer's neuron."""
         layers = [
-            replace(layer, neuron=replace(layer.neuron, reset=reset))
-            if isinstance(layer.neuron, LIF)
-            else layer
+            replace(layer, neuron=change(layer.neuron)) if isinstance(layer.neuron, LIF) else layer
             for layer in self.layers
         ]
         return replace(self, layers=tuple(layers))

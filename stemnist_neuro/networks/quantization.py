@@ -41,6 +41,7 @@ _PRECISE_VTH = 1024
 
 #: Calibration keeps every state this many times below its limit, for inputs it has not seen.
 _HEADROOM = 2
+_TIE_MARGIN = 1 + 2**-18
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,15 @@ def round_decays(network: Network) -> Network:
         neuron = replace(layer.neuron, alpha=1 - (du + 1) / DECAY_ONE, beta=1 - dv / DECAY_ONE)  # type: ignore[call-arg]
         layers.append(replace(layer, neuron=neuron))
     return replace(network, layers=tuple(layers))
+
+
+def break_ties(network: Network) -> Network:
+    """Raise each threshold by too little to change its integer.
+
+    Weights on a grid often sum to exactly the threshold. Loihi then stays silent, and without this
+    margin a floating-point simulator would fire or not by its own rounding.
+    """
+    return network.with_spiking(lambda lif: replace(lif, threshold=lif.threshold * _TIE_MARGIN))
 
 
 def _decays(layer: Layer) -> tuple[int, int]:

@@ -21,6 +21,7 @@ from stemnist_neuro.networks.inputs import calibration_frames, in_chunks, to_inp
 from stemnist_neuro.networks.presets import Model
 from stemnist_neuro.networks.quantization import (
     Grid,
+    break_ties,
     choose_grids,
     round_decays,
     why_not_deployable,
@@ -150,7 +151,8 @@ class Trainer:
         if self.grids is None and self.deployable:
             return *self._choose_grids(), self.grids
         with self._on_grid():
-            return *fold_batch_norm(self.module.network, self.module.weights()), self.grids
+            network, weights = fold_batch_norm(self.module.network, self.module.weights())
+        return break_ties(network) if self.grids else network, weights, self.grids
 
     def start(self, network: Network, weights: Weights | None) -> None:
         """Go on with this network and a new optimiser."""
