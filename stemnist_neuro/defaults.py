@@ -8,3 +8,5 @@ DEFAULT_LAVA_SAMPLES = 2000
 
 #: As many as wrote STEMNIST.
 DEFAULT_WRITERS = 34
+
+REPORT_FILE, RESULTS_FILE = "report.html", "results.json"

@@ -1,4 +1,4 @@
-"""Progress bars on standard error, shown only in a terminal or a notebook."""
+"""The terminal: progress bars, shown only there or in a notebook, and text that is safe in it."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -32,3 +32,8 @@ def track(items: Iterable[T], description: str, total: int, unit: str) -> Iterab
     """Yield ``items`` under a progress bar."""
     with progress_bar(description, total, unit, items) as bar:
         yield from bar
+
+
+def printable(text: str) -> str:
+    """Escape control characters, so that a file's name cannot steer the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

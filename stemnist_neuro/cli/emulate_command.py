@@ -5,8 +5,9 @@ from typer import Argument, Option
 
 from stemnist_neuro.cli import options as opt
 from stemnist_neuro.cli import sensor_options as sensor
-from stemnist_neuro.cli.output import printable, show
+from stemnist_neuro.cli.output import show
 from stemnist_neuro.errors import require
+from stemnist_neuro.progress import printable
 
 logger = logging.getLogger(__name__)
 

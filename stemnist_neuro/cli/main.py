@@ -9,8 +9,8 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from stemnist_neuro import __version__
-from stemnist_neuro.cli.output import printable
 from stemnist_neuro.errors import BackendError, InputError, UnavailableError
+from stemnist_neuro.progress import printable
 
 #: Each command is the function ``command`` of the module of its name, with "_" for a space.
 COMMANDS = (

@@ -6,6 +6,8 @@ from typing import Any
 
 import typer
 
+from stemnist_neuro.progress import printable
+
 
 def show(result: dict[str, Any], lines: Iterable[str], *, as_json: bool) -> None:
     typer.echo(json.dumps(result, allow_nan=False) if as_json else "\n".join(map(printable, lines)))
@@ -19,8 +21,3 @@ def table(rows: Sequence[Sequence[object]], *, numbers: bool = True) -> list[str
     return [
         "  ".join([name.ljust(first), *map(align, rest, widths)]).rstrip() for name, *rest in cells
     ]
-
-
-def printable(text: str) -> str:
-    """Escape control characters, so that a file's name cannot steer the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -9,8 +9,9 @@ from typer import Option
 
 from stemnist_neuro.cli import options as opt
 from stemnist_neuro.cli import sensor_options as sensor
-from stemnist_neuro.cli.output import printable, show
+from stemnist_neuro.cli.output import show
 from stemnist_neuro.files import check_free_folder
+from stemnist_neuro.progress import printable
 
 if TYPE_CHECKING:
     from stemnist_neuro.experiments.recording import Prompt

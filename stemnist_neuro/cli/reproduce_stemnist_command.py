@@ -4,7 +4,7 @@ from typer import Option
 
 from stemnist_neuro.cli import options as opt
 from stemnist_neuro.cli.output import show, table
-from stemnist_neuro.defaults import DEFAULT_SEED
+from stemnist_neuro.defaults import DEFAULT_SEED, REPORT_FILE
 
 
 def command(
@@ -19,7 +19,6 @@ def command(
 ) -> None:
     """Run the STEMNIST paper's section 5, and our two models. A rerun resumes."""
     from stemnist_neuro.experiments.stemnist_paper import PUBLISHED, reproduce_stemnist
-    from stemnist_neuro.networks.run import REPORT_FILE
     from stemnist_neuro.reporting.stemnist_paper import write_stemnist_report
 
     result = reproduce_stemnist(

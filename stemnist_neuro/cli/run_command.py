@@ -4,7 +4,7 @@ import typer
 
 from stemnist_neuro.cli import options as opt
 from stemnist_neuro.cli.output import show, table
-from stemnist_neuro.defaults import DEFAULT_LAVA_SAMPLES, DEFAULT_SEED
+from stemnist_neuro.defaults import DEFAULT_LAVA_SAMPLES, DEFAULT_SEED, REPORT_FILE
 from stemnist_neuro.errors import InputError
 from stemnist_neuro.files import check_free_folder
 
@@ -32,7 +32,6 @@ def command(
     from stemnist_neuro import deploy, load_recordings, train
     from stemnist_neuro.experiments.training import resolve_model
     from stemnist_neuro.networks.quantization import why_not_deployable
-    from stemnist_neuro.networks.run import REPORT_FILE
 
     recordings = load_recordings(data, **opt.read_options(threshold, array_size, duration_s))
     if reason := why_not_deployable(resolve_model(model, recordings).network):

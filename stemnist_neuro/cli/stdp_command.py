@@ -5,7 +5,7 @@ from typer import Option
 
 from stemnist_neuro.cli import options as opt
 from stemnist_neuro.cli.output import show, table
-from stemnist_neuro.defaults import DEFAULT_SEED
+from stemnist_neuro.defaults import DEFAULT_SEED, REPORT_FILE
 from stemnist_neuro.errors import InputError, require
 from stemnist_neuro.files import check_free_folder
 
@@ -57,7 +57,6 @@ def command(
         "--from keeps that network's kind, size and input stage",
     )
     from stemnist_neuro import Afferents, StdpModel, StdpNetwork, load_recordings, run_stdp
-    from stemnist_neuro.networks.run import REPORT_FILE
 
     settings: dict[str, Any] = {"network": network, "rule": rule, "neurons": neurons}
     settings |= dict(map(_setting, changes or ()))

@@ -19,14 +19,14 @@ from stemnist_neuro.datasets.recordings import (
     Sample,
     collect,
 )
-from stemnist_neuro.datasets.source import Source, base_name, blame
+from stemnist_neuro.datasets.source import Source, base_name
 from stemnist_neuro.encoding import (
     CUSTOM_THRESHOLD,
     PAPER_THRESHOLD,
     ThresholdRule,
     encode_pressure,
 )
-from stemnist_neuro.errors import InputError, require
+from stemnist_neuro.errors import InputError, blame, require
 from stemnist_neuro.events import Array
 from stemnist_neuro.transforms.base import STEMNIST_DURATION_US
 

@@ -21,10 +21,10 @@ from stemnist_neuro.datasets.layout import (
 )
 from stemnist_neuro.datasets.other_sensors import read_evtouch, read_stmnist
 from stemnist_neuro.datasets.recordings import Recordings, Sample, collect
-from stemnist_neuro.datasets.source import Source, blame
+from stemnist_neuro.datasets.source import Source
 from stemnist_neuro.defaults import DEFAULT_WRITERS
 from stemnist_neuro.encoding import CUSTOM_THRESHOLD, PAPER_THRESHOLD, ThresholdRule, threshold_name
-from stemnist_neuro.errors import InputError, require
+from stemnist_neuro.errors import InputError, blame, require
 from stemnist_neuro.events import as_events, check_inside
 from stemnist_neuro.files import PathLike
 from stemnist_neuro.progress import track

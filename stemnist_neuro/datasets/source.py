@@ -6,31 +6,18 @@ import hashlib
 import os
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from stemnist_neuro.datasets.limits import MAX_FILE_BYTES, MAX_FILES
-from stemnist_neuro.errors import InputError, require
+from stemnist_neuro.errors import InputError, blame, require
 from stemnist_neuro.files import PathLike
 from stemnist_neuro.progress import track
 
 T = TypeVar("T")
 
 DATA_SUFFIXES = (".h5", ".hdf5", ".mat", ".npy")
-
-
-@contextmanager
-def blame(file: object, expected: str) -> Iterator[None]:
-    """Turn whatever goes wrong while parsing ``file`` into an error that names it."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from error
-    except Exception as error:  # Parsers of binary formats raise many kinds on damaged bytes.
-        cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
-        raise InputError(f"{file}: cannot be read as {expected} ({cause})") from error
 
 
 class Source:

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stemnist_neuro.datasets.source import blame
-from stemnist_neuro.errors import require
+from stemnist_neuro.errors import blame, require
 from stemnist_neuro.events import Array
 from stemnist_neuro.files import PathLike
 from stemnist_neuro.spiketact.formatter import SpikeTactFormatter

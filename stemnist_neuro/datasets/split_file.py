@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from stemnist_neuro.datasets.recordings import Recordings
-from stemnist_neuro.datasets.source import blame
-from stemnist_neuro.errors import InputError, require
+from stemnist_neuro.errors import InputError, blame, require
 from stemnist_neuro.events import Array
 from stemnist_neuro.files import PathLike
 

@@ -61,8 +61,7 @@ def make_split(
     require(
         len(made.train) and len(made.test),
         f"the split '{made.name}' leaves {len(made.train)} samples of {recordings.origin} to "
-        "train on "
-        f"and {len(made.test)} to test on; both need at least one",
+        f"train on and {len(made.test)} to test on; both need at least one",
     )
     return made
 

@@ -11,10 +11,9 @@ from stemnist_neuro.datasets import simulated
 from stemnist_neuro.datasets.hdf5 import Pressure, write_pressure, write_spikes
 from stemnist_neuro.datasets.layout import RAW_FOLDER, SPIKE_FOLDER, SampleName
 from stemnist_neuro.datasets.load import load_pressure, open_source
-from stemnist_neuro.datasets.source import blame
 from stemnist_neuro.defaults import DEFAULT_WRITERS
 from stemnist_neuro.encoding import PAPER_THRESHOLD, Encoded, ThresholdRule, encode_pressure
-from stemnist_neuro.errors import require
+from stemnist_neuro.errors import blame, require
 from stemnist_neuro.files import PathLike, new_file, new_folder
 
 

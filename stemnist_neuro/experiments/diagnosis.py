@@ -2,7 +2,6 @@
 
 import importlib
 import platform
-import shutil
 from collections.abc import Callable
 from functools import partial
 from importlib import metadata
@@ -82,10 +81,11 @@ def _cuda() -> str:
 
 
 def _compiler() -> str:
-    found = shutil.which("c++") or shutil.which("g++")
-    if not found:
-        raise UnavailableError("no C++ compiler is on the PATH; only Brian2's fast modes need one")
-    return found
+    from stemnist_neuro.networks.biophysical.standalone import find_compiler
+
+    if not find_compiler():
+        raise UnavailableError("g++ or make is missing, so Brian2 runs in its slow runtime mode")
+    return "Brian2 can run in C++ standalone mode"
 
 
 def _cache() -> str:

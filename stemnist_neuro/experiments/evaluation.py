@@ -186,6 +186,5 @@ def check_sensor(run: Run, data: Recordings) -> None:
     require(
         tuple(expected) == data.sensor_size,
         f"{data.origin} comes from a sensor of {data.sensor_size}, and the run is for "
-        f"{tuple(expected)} "
-        "(columns, rows, polarities)",
+        f"{tuple(expected)} (columns, rows, polarities)",
     )

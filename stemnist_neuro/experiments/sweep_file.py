@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from stemnist_neuro.datasets.source import blame
 from stemnist_neuro.defaults import DEFAULT_SEED
-from stemnist_neuro.errors import require
+from stemnist_neuro.errors import blame, require
 from stemnist_neuro.experiments.jobs import EXPERIMENTS
 from stemnist_neuro.files import PathLike
 

@@ -7,10 +7,9 @@ import numpy as np
 
 from stemnist_neuro.datasets.load import load_recordings
 from stemnist_neuro.datasets.recordings import Recordings
-from stemnist_neuro.datasets.source import blame
 from stemnist_neuro.datasets.splits import folds_within, make_split
 from stemnist_neuro.encoding import parse_threshold
-from stemnist_neuro.errors import require
+from stemnist_neuro.errors import blame, require
 from stemnist_neuro.experiments.jobs import Job, check_resumable, result_of, run_jobs
 from stemnist_neuro.experiments.stdp import check_epochs
 from stemnist_neuro.experiments.sweep_file import read_plan

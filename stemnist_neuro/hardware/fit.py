@@ -63,8 +63,8 @@ class Fit:
         if self.cores > self.chip.cores:
             return (
                 f"needs {self.cores} cores, and a chip has {self.chip.cores}; layer "
-                f"{largest.name} takes "
-                f"{largest.cores}, so give it fewer channels or a smaller input"
+                f"{largest.name} takes {largest.cores}, so give it fewer channels or a smaller "
+                "input"
             )
         return None
 

@@ -16,8 +16,7 @@ import numpy as np
 
 from stemnist_neuro.datasets.hdf5 import check_self_contained
 from stemnist_neuro.datasets.load import load_recordings
-from stemnist_neuro.datasets.source import blame
-from stemnist_neuro.errors import InputError, require
+from stemnist_neuro.errors import InputError, blame, require
 from stemnist_neuro.files import PathLike
 from stemnist_neuro.interchange.chain import Chain, one_value, refuse
 from stemnist_neuro.networks.description import LIF, Integrator, Network, Weights

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 from dataclasses import dataclass, fields
 from typing import Any
@@ -12,6 +11,10 @@ import numpy as np
 from stemnist_neuro.errors import InputError, require
 from stemnist_neuro.events import Array
 from stemnist_neuro.networks.description import Integrator, Network
+from stemnist_neuro.stored import (
+    json_as_array,
+    json_from_array,
+)
 
 #: Mixed-sign weights have eight bits: the even numbers of this range.
 MIN_WEIGHT, MAX_WEIGHT = -256, 254
@@ -92,8 +95,7 @@ class IntegerNetwork:
                     values.dtype.kind == "i"
                     and np.all((values >= low) & (values <= high) & (values % step == 0)),
                     f"layer {name}: Loihi holds {field} as integers from {low} to {high} in steps "
-                    f"of {step}; "
-                    "use quantize() to choose a scale that fits",
+                    f"of {step}; use quantize() to choose a scale that fits",
                 )
 
     def flatten_frames(self, frames: Array) -> Array:
@@ -111,8 +113,7 @@ class IntegerNetwork:
         if not (graded == values).all():
             raise InputError(
                 f"layer {self.network.layers[0].name}: Loihi's input must be whole numbers from "
-                "-32768 "
-                "to 32767; use count or binary frames, or scale and round the input"
+                "-32768 to 32767; use count or binary frames, or scale and round the input"
             )
         return graded
 
@@ -123,13 +124,11 @@ class IntegerNetwork:
             for index, layer in enumerate(self.layers)
             for field in fields(layer)
         }
-        return arrays | {
-            "network": np.frombuffer(json.dumps(self.network.to_json()).encode(), np.uint8)
-        }
+        return arrays | {"network": json_as_array(self.network.to_json())}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Array]) -> IntegerNetwork:
-        network = Network.from_json(json.loads(arrays["network"].tobytes()))
+        network = Network.from_json(json_from_array(arrays["network"]))
 
         def value(key: str) -> Any:
             return arrays[key] if arrays[key].ndim else arrays[key].item()

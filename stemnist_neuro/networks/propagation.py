@@ -48,6 +48,12 @@ def copy(source: Array, target: Array) -> None:
 
 
 @kernel
+def clear(values: Array) -> None:
+    for i in range(len(values)):
+        values[i] = 0
+
+
+@kernel
 def find_active(values: Array, active: Array) -> int:
     """Write the indices of the non-zero values to ``active``, in order, and return how many."""
     count = 0
@@ -94,8 +100,7 @@ def deliver(
 def pool(spikes: Array, pooled_into: Array, mode: int, outputs: Array, active: Array) -> int:
     """Pool a step's spikes into ``outputs``. Return how many, with the neurons in ``active``."""
     count = find_active(spikes, active)
-    for output in range(len(outputs)):
-        outputs[output] = 0
+    clear(outputs)
     for event in range(count):
         target = pooled_into[active[event]]
         if target >= 0:

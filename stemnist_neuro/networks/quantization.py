@@ -75,8 +75,7 @@ def why_not_deployable(network: Network) -> str | None:
         if isinstance(layer.neuron, LIF) and layer.neuron.reset != "zero":
             return (
                 f"layer {layer.name}: Loihi resets to zero, not by subtraction, which would "
-                "change its "
-                "spikes; train it with reset to zero (--reset zero)"
+                "change its spikes; train it with reset to zero (--reset zero)"
             )
     return None
 

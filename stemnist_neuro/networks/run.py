@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import platform
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -12,13 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors.numpy import load_file, save
 
 from stemnist_neuro.datasets.recordings import Recordings
-from stemnist_neuro.datasets.source import blame
+from stemnist_neuro.defaults import REPORT_FILE
 from stemnist_neuro.errors import require
 from stemnist_neuro.events import Array, EventBatch
-from stemnist_neuro.files import PathLike, new_folder
+from stemnist_neuro.files import PathLike
 from stemnist_neuro.networks.description import Network, Weights
 from stemnist_neuro.networks.inputs import calibration_frames, to_input
 from stemnist_neuro.networks.integer import IntegerNetwork
@@ -28,10 +26,15 @@ from stemnist_neuro.networks.quantization import (
     quantize_network,
     why_not_deployable,
 )
+from stemnist_neuro.stored import (
+    check_version,
+    load_folder,
+    save_folder,
+)
 from stemnist_neuro.transforms import Compose, ToFixedFrames, Transform
 
 FORMAT_VERSION = 1
-DESCRIPTION_FILE, WEIGHTS_FILE, REPORT_FILE = "run.json", "weights.safetensors", "report.html"
+FILES = "run.json", "weights.safetensors"
 
 _LIBRARIES = ("stemnist-neuro", "numpy", "numba", "torch", "snntorch", "tonic", "lava-nc")
 
@@ -120,12 +123,7 @@ class Run:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any], weights: Weights) -> Run:
-        require(
-            stored["format_version"] == FORMAT_VERSION,
-            f"has format version {stored['format_version']}, and this release reads "
-            f"{FORMAT_VERSION}; "
-            "upgrade stemnist-neuro",
-        )
+        check_version(stored, FORMAT_VERSION)
         return cls(
             stored["model"],
             Network.from_json(stored["network"]),
@@ -141,29 +139,13 @@ class Run:
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write the run folder. It appears whole or not at all."""
-        with new_folder(folder, overwrite=overwrite) as scratch:
-            (scratch / DESCRIPTION_FILE).write_text(
-                json.dumps(self.to_json(), indent=1), encoding="utf-8"
-            )
-            arrays = {key: np.ascontiguousarray(array) for key, array in self.weights.items()}
-            (scratch / WEIGHTS_FILE).write_bytes(save(arrays))
+        save_folder(folder, FILES, self.to_json(), self.weights, overwrite=overwrite)
         # A report left by the run that this one replaces would describe other weights.
         Path(folder, REPORT_FILE).unlink(missing_ok=True)
 
     @classmethod
     def load(cls, folder: PathLike) -> Run:
-        folder = Path(folder)
-        require(folder.exists(), f"{folder}: no such run folder")
-        require(
-            (folder / DESCRIPTION_FILE).is_file(),
-            f"{folder}: not a run folder, as it has no {DESCRIPTION_FILE}",
-        )
-        with blame(folder / WEIGHTS_FILE, "safetensors"):
-            weights = load_file(folder / WEIGHTS_FILE)
-        with blame(folder / DESCRIPTION_FILE, "a run's description"):
-            return cls.from_json(
-                json.loads((folder / DESCRIPTION_FILE).read_text(encoding="utf-8-sig")), weights
-            )
+        return load_folder(folder, FILES, "a run", cls.from_json)
 
 
 def foreign_run(

@@ -1,20 +1,21 @@
 """The report of a SpikeTact reproduction."""
 
-import json
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from stemnist_neuro.defaults import REPORT_FILE, RESULTS_FILE
 from stemnist_neuro.experiments.spiketact.material import FORMATTER, FOUR, OTHER, SIX, Material
 from stemnist_neuro.experiments.spiketact.reproduction import Reproduction
 from stemnist_neuro.experiments.spiketact.results import DIFFERENT_FRACTION, DIFFERENT_SHARE
 from stemnist_neuro.files import PathLike, new_folder
 from stemnist_neuro.reporting.figures import OFF_COLOUR, ON_COLOUR, figure
 from stemnist_neuro.reporting.page import write_page
-
-REPORT_FILE, RESULTS_FILE = "report.html", "results.json"
+from stemnist_neuro.stored import (
+    write_json,
+)
 
 _HEADINGS = {FOUR: "4 classes", SIX: "6 classes", OTHER: "all classes"}
 _SWEEPS = {
@@ -36,8 +37,7 @@ def write_spiketact_report(
 ) -> Path:
     """Write the page and the same figures as JSON into ``folder``. Return the page's path."""
     with new_folder(folder, overwrite=overwrite) as scratch:
-        stored = json.dumps(found.to_json(), indent=1, allow_nan=False)
-        (scratch / RESULTS_FILE).write_text(stored, encoding="utf-8")
+        write_json(scratch / RESULTS_FILE, found.to_json())
         write_page(
             "spiketact.html",
             scratch / REPORT_FILE,

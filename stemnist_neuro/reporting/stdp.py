@@ -1,6 +1,5 @@
 """The folder that an STDP experiment leaves: its networks, figures and report."""
 
-import json
 import math
 from pathlib import Path
 from typing import Any
@@ -8,18 +7,20 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from stemnist_neuro.defaults import REPORT_FILE, RESULTS_FILE
 from stemnist_neuro.experiments.stdp import REWARDED_FOLDER, StdpResult
 from stemnist_neuro.files import PathLike, new_folder
 from stemnist_neuro.networks.biophysical.stdp_network import (
-    DESCRIPTION_FILE,
-    WEIGHTS_FILE,
+    FILES,
     StdpNetwork,
 )
 from stemnist_neuro.networks.inputs import spread_out
-from stemnist_neuro.networks.run import REPORT_FILE
 from stemnist_neuro.reporting.figures import OFF_COLOUR, ON_COLOUR, figure
 from stemnist_neuro.reporting.page import write_page
 from stemnist_neuro.reporting.training_plots import confusion_figure
+from stemnist_neuro.stored import (
+    write_json,
+)
 
 _FIELDS, _FIELD_COLUMNS, _RASTERS = 72, 12, 5
 
@@ -31,7 +32,7 @@ def write_stdp_folder(result: StdpResult, folder: PathLike, *, overwrite: bool =
     np.add.at(confusion, (test.labels, learnt.predictions["label_assignment"]), 1)
     with new_folder(folder, overwrite=overwrite) as scratch:
         result.save(scratch)
-        (scratch / "results.json").write_text(json.dumps(summary, indent=1), encoding="utf-8")
+        write_json(scratch / RESULTS_FILE, summary)
         write_page(
             "stdp.html",
             scratch / REPORT_FILE,
@@ -45,7 +46,7 @@ def write_stdp_folder(result: StdpResult, folder: PathLike, *, overwrite: bool =
             confusion=confusion_figure(confusion[:, :-1], test.classes),
         )
     # One left by the experiment that this one replaces would pass for this one's.
-    for name in () if result.rewarded else (DESCRIPTION_FILE, WEIGHTS_FILE):
+    for name in () if result.rewarded else FILES:
         Path(folder, REWARDED_FOLDER, name).unlink(missing_ok=True)
 
 

@@ -22,6 +22,7 @@ from stemnist_neuro.experiments.recording import Prompt, Protocol
 from stemnist_neuro.hardware.sensor.listener import Reading
 from stemnist_neuro.hardware.sensor.parser import Counts
 from stemnist_neuro.hardware.sensor.port import SerialSensor
+from stemnist_neuro.progress import printable
 
 #: Pieces of text, each with a rich style.
 Line = list[tuple[str, str]]
@@ -160,7 +161,7 @@ def screen(console: Console) -> Iterator[Callable[[list[Line]], None]]:
 
     class Above(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            console.print(_printable(record.getMessage()), markup=False, highlight=False)
+            console.print(printable(record.getMessage()), markup=False, highlight=False)
 
     logger = logging.getLogger("stemnist_neuro")
     handlers, logger.handlers = logger.handlers, [Above()]
@@ -212,11 +213,6 @@ def _segments(lines: list[Line]) -> list[Segment]:
     for line in lines:
         for style, pieces in groupby(line, key=lambda piece: piece[1]):
             text = "".join(text for text, _ in pieces)
-            segments.append(Segment(_printable(text), Style.parse(style)))
+            segments.append(Segment(printable(text), Style.parse(style)))
         segments.append(Segment.line())
     return segments
-
-
-def _printable(text: str) -> str:
-    """A class or port name must not steer the terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)

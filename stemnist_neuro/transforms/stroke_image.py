@@ -1,5 +1,6 @@
 """A finished recording as one image, whatever its place, size, pace and force."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -68,12 +69,23 @@ class ToStrokeImage(Transform):
         )
         per_sample = self.shape[0] * self.side**2
         cells = batch.owners * per_sample + events["p"] * np.int64((polarities - 1) * self.side**2)
-        ink = weights * _INK
-        for position, extent, stride in axes:
+        image = spread_ink(cells, weights * _INK, axes, len(batch) * per_sample)
+        levels = np.rint(np.sqrt(image)).astype(np.int16)
+        return levels.reshape(len(batch), 1, *self.shape).repeat(self.steps, axis=1)
+
+
+def spread_ink(
+    cells: Array, ink: Array, axes: Iterable[tuple[Array, int, int]], size: int
+) -> Array:
+    """Share each event's ink among the cells around it, in a flat array of ``size``.
+
+    ``cells`` holds where each event's image begins. An axis is each event's position, from -0.5 to
+    0.5, and the axis's extent and stride. The edge takes what overhangs.
+    """
+    for position, extent, stride in axes:
+        if extent > 1:
             position = np.clip(position * extent + (extent - 1) / 2, 0, extent - 1)
             lower = np.minimum(position.astype(np.int64), extent - 2)
             cells, upper = cells + lower * stride, ink * (position - lower)
             cells, ink = np.stack([cells, cells + stride]), np.stack([ink - upper, upper])
-        image = np.bincount(cells.ravel(), ink.ravel(), len(batch) * per_sample)
-        levels = np.rint(np.sqrt(image)).astype(np.int16)
-        return levels.reshape(len(batch), 1, *self.shape).repeat(self.steps, axis=1)
+    return np.bincount(cells.ravel(), ink.ravel(), size)

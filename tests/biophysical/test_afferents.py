@@ -3,6 +3,7 @@ import pytest
 
 from stemnist_neuro import Afferents, InputError, respond_to_events, respond_to_pressure
 from stemnist_neuro.datasets.load import load_simulated
+from stemnist_neuro.networks.biophysical.afferent_models import RA1, RA2, SA1, SA2
 from tests.biophysical import touchsim
 from tests.biophysical.touchsim import DEPTHS_MM, FREQUENCIES_HZ, WINDOWS_S, within
 
@@ -82,6 +83,12 @@ def test_the_commands_files_feed_training_stdp_and_spiketact(cli, layout, tmp_pa
     assert cli("spiketact", "tokenize", files, *options).json["dimensions"] == 16 * 4 * 2
     options = "--model", "paper-snn", "--epochs", 1, "--out", tmp_path / "run"
     assert cli("train", "--data", files, *options).status == 0
+
+
+def test_a_changed_parameter_reaches_the_simulation(ramps):
+    numb = SA1.with_parameters(threshold_mv=40)
+    found = touchsim.spike_times([touchsim.ramp_and_hold(1)], populations=(numb, RA1, SA2, RA2))
+    assert 0 < len(found["SA1"][0]) < len(ramps["SA1"][2])
 
 
 def test_wrong_positions_are_refused():

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from stemnist_neuro.datasets.source import blame
 from stemnist_neuro.datasets.spiketact_files import read_labelled_spikes
-from stemnist_neuro.errors import require
+from stemnist_neuro.errors import blame, require
 from stemnist_neuro.events import Array
 from stemnist_neuro.experiments.spiketact.protocol import FOLDS, folds
 from stemnist_neuro.files import PathLike

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from stemnist_neuro.datasets.source import blame
 from stemnist_neuro.datasets.spiketact_files import SUFFIXES, read_shifts, read_spikes
 from stemnist_neuro.defaults import DEFAULT_SEED
-from stemnist_neuro.errors import InputError, require
+from stemnist_neuro.errors import InputError, blame, require
 from stemnist_neuro.events import Array, EventBatch
 from stemnist_neuro.files import PathLike, new_file
 from stemnist_neuro.spiketact.formatter import SpikeTactFormatter

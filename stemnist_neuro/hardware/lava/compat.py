@@ -45,10 +45,8 @@ def why_no_loihi() -> str | None:
         return None
     return why_no_lava() or (
         f"Intel's Lava extension for Loihi is not installed: {', '.join(missing)} are missing. "
-        "Intel "
-        "gives it, with access to a chip, to members of its Neuromorphic Research Community "
-        "(INRC). "
-        "The backend 'lava' simulates the same graph"
+        "Intel gives it, with access to a chip, to members of its Neuromorphic Research "
+        "Community (INRC). The backend 'lava' simulates the same graph"
     )
 
 

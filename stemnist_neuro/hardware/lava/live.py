@@ -1,6 +1,5 @@
 """Follow a sensor on Lava, from any program. The port is opened in the worker, by ``live_job``."""
 
-import json
 import logging
 from collections.abc import Generator
 from contextlib import closing
@@ -17,6 +16,10 @@ from stemnist_neuro.hardware.lava.supervisor import STALL_TIMEOUT_S, Message, su
 from stemnist_neuro.hardware.sensor.listener import Character, Listener, Reading
 from stemnist_neuro.hardware.sensor.parser import Counts
 from stemnist_neuro.hardware.sensor.port import SensorError
+from stemnist_neuro.stored import (
+    json_as_array,
+    json_from_array,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -54,12 +57,12 @@ def follow_on_lava(
 
 def pack(**facts: Any) -> Message:
     """Plain values as part of a message, which holds only arrays."""
-    return {"facts": np.frombuffer(json.dumps(facts).encode(), np.uint8)}
+    return {"facts": json_as_array(facts)}
 
 
 def unpack(message: Message) -> Any:
     """Remove and return what :func:`pack` put in."""
-    return json.loads(message.pop("facts").tobytes())
+    return json_from_array(message.pop("facts"))
 
 
 def to_message(reading: Reading) -> Message:

@@ -1,6 +1,5 @@
 """Make SpikeTact tokens on Lava, from any program: Lava itself loads only in the worker."""
 
-import json
 import math
 from collections.abc import Iterator
 from contextlib import closing
@@ -14,6 +13,9 @@ from stemnist_neuro.hardware.lava.compat import why_no_lava
 from stemnist_neuro.hardware.lava.supervisor import Message, supervise
 from stemnist_neuro.progress import progress_bar
 from stemnist_neuro.spiketact.formatter import SpikeTactFormatter, checked_values, is_events
+from stemnist_neuro.stored import (
+    json_as_array,
+)
 
 #: For stock processes. Synaptic input has 16 signed bits, a weight 8 and a threshold 17.
 STOCK_MAX_COUNT = 2**14
@@ -93,7 +95,7 @@ def tokenize_on_lava(
         "stepwise": stepwise or stock or large,
         "fixed_point": fixed_point,
     }
-    shared = {"settings": np.frombuffer(json.dumps(settings).encode(), np.uint8)}
+    shared = {"settings": json_as_array(settings)}
     found = []
     with progress_bar("Running on Lava", math.prod(shape[:-1]), "token") as bar:
         for part in _parts(samples):

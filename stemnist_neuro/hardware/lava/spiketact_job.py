@@ -1,6 +1,5 @@
 """What the worker runs to make tokens: one layer, fed and read through Lava's pipes to the host."""
 
-import json
 import math
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -18,6 +17,9 @@ from stemnist_neuro.hardware.lava.processes.spiketact_stock import StockSpikeTac
 from stemnist_neuro.hardware.lava.stepping import Stepper
 from stemnist_neuro.hardware.lava.supervisor import Message
 from stemnist_neuro.spiketact.formatter import SpikeTactFormatter, ends_bin
+from stemnist_neuro.stored import (
+    json_from_array,
+)
 
 _PIPE_VALUES = 2**20
 _PIPE_MESSAGES = 1000
@@ -25,7 +27,7 @@ _PIPE_MESSAGES = 1000
 
 def tokenize(arguments: Message) -> Iterator[Message]:
     """Yield tokens, [some, dimensions], in order. The worker has imported Lava."""
-    settings = json.loads(arguments["settings"].tobytes())
+    settings = json_from_array(arguments["settings"])
     formatter: Any = SpikeTactFormatter.from_json(settings["formatter"])
     steps, stepwise = settings["steps"], settings["stepwise"]
     layer: Any

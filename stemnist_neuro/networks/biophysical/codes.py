@@ -10,6 +10,7 @@ from scipy.ndimage import gaussian_filter1d
 from stemnist_neuro.adapters.brian import SpikeTrains
 from stemnist_neuro.events import Array, EventBatch, SensorSize, check_inside
 from stemnist_neuro.transforms import ToFixedFrames
+from stemnist_neuro.transforms.stroke_image import spread_ink
 
 VOLLEY_RATE_HZ = 1000.0
 VOLLEY_STEPS, VOLLEY_TAU_MS = 13, 8.0
@@ -40,30 +41,17 @@ def stroke_maps(batch: EventBatch, sensor_size: SensorSize, side: int, phases: i
     width, height = (np.sqrt(mean(axis * axis) + 0.25) for axis in (x, y))
     larger = np.maximum(width, height)
     # Halfway between keeping the aspect and filling the grid: a 1 stays thinner than an O.
-    x, y = (
-        axis / np.sqrt(extent * larger) * _SPREAD * side + (side - 1) / 2
-        for axis, extent in ((x, width), (y, height))
-    )
+    x, y = (axis / np.sqrt(extent * larger) * _SPREAD for axis, extent in ((x, width), (y, height)))
     so_far = np.concatenate([[0], np.cumsum(weight)])
     progress = (so_far[1:] - batch.spread(so_far[batch.offsets[:-1]])) / total
 
-    maps = np.zeros(len(batch) * phases * side * side)
-    for phase, in_phase in _neighbours(progress * phases - 0.5, phases):
-        for row, in_row in _neighbours(y, side):
-            for column, in_column in _neighbours(x, side):
-                cell = ((batch.owners * phases + phase) * side + row) * side + column
-                maps += np.bincount(cell, weight * in_phase * in_row * in_column, len(maps))
+    axes = (progress - 0.5, phases, side**2), (y, side, side), (x, side, 1)
+    per_sample = phases * side**2
+    maps = spread_ink(batch.owners * per_sample, weight, axes, len(batch) * per_sample)
     maps = maps.reshape(len(batch), phases, side, side)
     for axis in (2, 3):
         maps = gaussian_filter1d(maps, _BLUR_CELLS, axis, mode="constant")
     return maps**_STROKE_EXPONENT
-
-
-def _neighbours(position: Array, size: int) -> list[tuple[Array, Array]]:
-    """The two cells around each position, and the share of each. The edge takes what overhangs."""
-    position = np.clip(position, 0, size - 1)
-    below = position.astype(np.int64)
-    return [(below, 1 + below - position), (np.minimum(below + 1, size - 1), position - below)]
 
 
 def count_maps(batch: EventBatch, sensor_size: SensorSize, duration_us: int, bins: int) -> Array:

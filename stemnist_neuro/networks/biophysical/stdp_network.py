@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors.numpy import load_file, save
 
 from stemnist_neuro import __version__
 from stemnist_neuro.adapters.brian import STEP_RATE_HZ, SpikeTrains, to_spike_trains
 from stemnist_neuro.datasets.recordings import Recordings
-from stemnist_neuro.datasets.source import blame
 from stemnist_neuro.errors import require
 from stemnist_neuro.events import Array, SensorSize
-from stemnist_neuro.files import PathLike, new_folder
+from stemnist_neuro.files import PathLike
 from stemnist_neuro.networks.biophysical import codes
 from stemnist_neuro.networks.biophysical.afferents import respond_to_events
 from stemnist_neuro.networks.biophysical.jobs import (
@@ -38,15 +34,21 @@ from stemnist_neuro.networks.biophysical.models import COMPETE, SETTLE, StdpMode
 from stemnist_neuro.networks.biophysical.parameters import in_si, units_of
 from stemnist_neuro.networks.biophysical.simulator import Mode, Simulator, open_simulator
 from stemnist_neuro.progress import progress_bar
+from stemnist_neuro.stored import (
+    check_version,
+    load_folder,
+    save_folder,
+)
 
 FORMAT_VERSION = 1
-DESCRIPTION_FILE, WEIGHTS_FILE = "stdp.json", "stdp.safetensors"
+FILES = "stdp.json", "stdp.safetensors"
 
 #: By then the default neuron's input conductance has decayed to a billionth.
 _TAIL_US = 25_000
 _SPIKES_PER_JOB = 2**19
 _SAMPLES_PER_ENCODING = 512
 _SWITCHES = {"plastic": 0.0, "adapting": 0.0, "rewarding": 0.0}
+_STATE = ("weights", "theta", "labels")
 _OUTPUT = ("layer_spikes.i", "layer_spikes.t")
 
 
@@ -307,33 +309,24 @@ class StdpNetwork:
             "training": self.training,
             "versions": {"stemnist-neuro": __version__, "brian2": metadata.version("brian2")},
         }
-        arrays = {n: np.ascontiguousarray(getattr(self, n)) for n in ("weights", "theta", "labels")}
-        with new_folder(folder, overwrite=overwrite) as scratch:
-            text = json.dumps(description, indent=1, default=lambda number: number.item())
-            (scratch / DESCRIPTION_FILE).write_text(text, encoding="utf-8")
-            (scratch / WEIGHTS_FILE).write_bytes(save(arrays))
+        arrays = {name: getattr(self, name) for name in _STATE}
+        save_folder(folder, FILES, description, arrays, overwrite=overwrite)
 
     @classmethod
     def load(cls, folder: PathLike) -> StdpNetwork:
-        folder = Path(folder)
-        require(
-            (folder / DESCRIPTION_FILE).is_file(),
-            f"{folder}: not a saved STDP network, as it has no {DESCRIPTION_FILE}",
-        )
-        with blame(folder / WEIGHTS_FILE, "an STDP network's weights"):
-            arrays = load_file(folder / WEIGHTS_FILE)
-            state = arrays["weights"], arrays["theta"], arrays["labels"]
-        with blame(folder / DESCRIPTION_FILE, "an STDP network's description"):
-            stored = json.loads((folder / DESCRIPTION_FILE).read_text(encoding="utf-8-sig"))
-            require(
-                stored["format_version"] == FORMAT_VERSION,
-                f"has format version {stored['format_version']}, and this release reads "
-                f"{FORMAT_VERSION}; upgrade stemnist-neuro",
-            )
+        def build(stored: dict[str, Any], arrays: dict[str, Any]) -> StdpNetwork:
+            check_version(stored, FORMAT_VERSION)
             columns, rows, polarities = map(int, stored["sensor_size"])
-            model, classes = StdpModel.from_json(stored["model"]), tuple(stored["classes"])
-            size = columns, rows, polarities
-            return cls(model, size, int(stored["duration_us"]), *state, classes, stored["training"])
+            return cls(
+                StdpModel.from_json(stored["model"]),
+                (columns, rows, polarities),
+                int(stored["duration_us"]),
+                classes=tuple(stored["classes"]),
+                training=stored["training"],
+                **{name: arrays[name] for name in _STATE},
+            )
+
+        return load_folder(folder, FILES, "a saved STDP network", build)
 
 
 def _input_shape(model: StdpModel, sensor_size: SensorSize) -> tuple[int, int, int]:

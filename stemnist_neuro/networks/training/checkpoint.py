@@ -1,12 +1,10 @@
 """A trainer's state after an epoch, kept in the cache so that a killed training can go on."""
 
 import hashlib
-import json
 import logging
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
@@ -17,6 +15,10 @@ from stemnist_neuro.datasets.recordings import Recordings
 from stemnist_neuro.networks.description import Network
 from stemnist_neuro.networks.quantization import Grid
 from stemnist_neuro.networks.training.trainer import Epoch, Trainer
+from stemnist_neuro.stored import (
+    json_as_array,
+    json_from_array,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -36,9 +38,7 @@ def save_checkpoint(trainer: Trainer, path: Path) -> None:
         "grids": trainer.grids and [asdict(grid) for grid in trainer.grids],
         "history": [asdict(epoch) for epoch in trainer.history],
     }
-    arrays = trainer.module.weights() | {
-        "facts": np.frombuffer(json.dumps(facts).encode(), np.uint8)
-    }
+    arrays = trainer.module.weights() | {"facts": json_as_array(facts)}
     for index, moments in trainer.optimizer.state_dict()["state"].items():
         arrays |= {f"{index} {name}": value.cpu().numpy() for name, value in moments.items()}
     store(path, lambda scratch: scratch.write_bytes(save(arrays)))
@@ -50,7 +50,7 @@ def restore_checkpoint(trainer: Trainer, path: Path) -> None:
         arrays = load(path.read_bytes())
     except (OSError, SafetensorError):
         return
-    facts = json.loads(arrays["facts"].tobytes())
+    facts = json_from_array(arrays["facts"])
     network = Network.from_json(facts["network"])
     trainer.grids = facts["grids"] and tuple(Grid(**grid) for grid in facts["grids"])
     trainer.history = [Epoch(**epoch) for epoch in facts["history"]]

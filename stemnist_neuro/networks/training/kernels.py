@@ -16,6 +16,7 @@ from stemnist_neuro.networks.propagation import (
     NO_POOL,
     SUM_POOL,
     add_scaled,
+    clear,
     copy,
     deliver,
     find_active,
@@ -161,8 +162,8 @@ def _forward_sample(
 ) -> None:
     first_run, runs, weights, bias, feedback, pooled_into, first_in_window, mode, channels = tables
     current, voltage, spikes, fired, count = state[0], state[1], state[2], active[1], 0
-    _clear(current)
-    _clear(voltage)
+    clear(current)
+    clear(voltage)
     for step in range(len(trace)):
         row = trace[step]
         if len(inputs):
@@ -203,7 +204,7 @@ def _backward_sample(
     first_run, runs, _, _, _, pooled_into, _, mode, channels = tables
     d_current, d_voltage, d_spikes, (steps, neurons) = state[0], state[1], state[2], trace.shape
     for row in range(len(state)):
-        _clear(state[row])
+        clear(state[row])
     for step in range(steps - 1, -1, -1):
         if len(d_outputs):
             _unpool(d_outputs[step], pooled_into, mode, channels, winners[step], d_spikes)
@@ -220,12 +221,6 @@ def _backward_sample(
             _correlate(inputs[step], first_run, runs, d_current, d_weights, active)
         if len(d_bias):
             add_scaled(d_bias, 0, d_current, 0, neurons, ONE)
-
-
-@kernel
-def _clear(values: Array) -> None:
-    for i in range(len(values)):
-        values[i] = ZERO
 
 
 @kernel
@@ -261,7 +256,7 @@ def _lif_step_back(
 @kernel
 def _sum_pool(spikes: Array, pooled_into: Array, channels: int, outputs: Array) -> None:
     """Adding whole places beats visiting each spike once a few neurons in a hundred fire."""
-    _clear(outputs)
+    clear(outputs)
     for first in range(0, len(spikes), channels):
         if pooled_into[first] >= 0:
             add_scaled(outputs, pooled_into[first], spikes, first, channels, ONE)
