@@ -10,6 +10,7 @@ import numpy as np
 
 from benchmarks.timing import FOUR_Q, FOUR_Q_SPLIT
 from stemnist_neuro import PAPER_SEEDS, evaluate, fit, load_recordings, make_split
+from stemnist_neuro.datasets.load import load_simulated
 from stemnist_neuro.experiments.jobs import Job, run_jobs
 
 #: With random splits, the seed chooses the test samples too.
@@ -17,14 +18,14 @@ CASES = {
     "tactile": ("tactile-snn", FOUR_Q, FOUR_Q_SPLIT, PAPER_SEEDS[:3]),
     "writers": ("tactile-snn", FOUR_Q, "writers", PAPER_SEEDS[:3]),
     "streaming": ("streaming-snn", FOUR_Q, FOUR_Q_SPLIT, PAPER_SEEDS[:3]),
-    "tactile-simulated": ("tactile-snn", "simulated", "random", PAPER_SEEDS[:1]),
-    "streaming-simulated": ("streaming-snn", "simulated", "random", PAPER_SEEDS[:1]),
+    "tactile-simulated": ("tactile-snn", None, "random", PAPER_SEEDS[:1]),
+    "streaming-simulated": ("streaming-snn", None, "random", PAPER_SEEDS[:1]),
 }
 
 if __name__ == "__main__":
     for case in sys.argv[1:] or CASES:
         model, source, split, seeds = CASES[case]
-        data = load_recordings(source)
+        data = load_recordings(source) if source else load_simulated(writers=16, repetitions=5)
         jobs = [
             Job("train", {"model": model}, seed, make_split(data, split, seed)) for seed in seeds
         ]

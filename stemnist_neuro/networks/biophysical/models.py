@@ -100,7 +100,7 @@ PRESETS = {
         1,
         0,
         _COMPETITIVE
-        | {"theta_plus": 0.002, "theta_decay": 1e-3, "margin": 0.02, "reward_rate": 0.01},
+        | {"theta_plus": 0.1, "theta_decay": 1e-3, "margin": 0.02, "reward_rate": 0.01},
         _VOLLEY_RULE | {"a_plus": 0.005},
     ),
     "diehl-cook": _Preset(
@@ -109,9 +109,9 @@ PRESETS = {
         1,
         0,
         _COMMON
-        | {"norm": 0.1, "theta_plus": 0.05, "theta_decay": 1e-4, "reward_rate": 1.0}
+        | {"norm": 0.1, "theta_plus": 0.05, "theta_decay": 3e-3, "reward_rate": 1.0}
         | {"tau_e_ms": 1.0, "tau_i_ms": 2.0, "excitation": 10.4, "inhibition": 17.0},
-        {"a_plus": 0.01, "a_minus": 0.0001},
+        {"a_plus": 0.002, "a_minus": 0.0001},
     ),
 }
 _LIMITS = {"neurons": 20_000, "side": 64, "phases": 256, "kernel": 64, "rounds": 256}
