@@ -8,13 +8,15 @@ import subprocess
 import sys
 import tempfile
 
-import numpy as np
-
 from benchmarks.timing import measure_process
-from stemnist_neuro import simulate_touches
 
-#: Writers, who each write the 35 characters ten times, and SpikeTact's samples per class.
-SIZES = {"700 samples": (2, 20), "77,000 samples": (220, 2000)}
+#: Writers, who each write the 35 characters ten times, and copies of 120 SpikeTact touches.
+SIZES = {"700 samples": (2, 1), "77,000 samples": (220, 100)}
+#: In a process of its own, because a child's peak memory starts from its parent's.
+TOUCHES = """
+import numpy, stemnist_neuro
+numpy.save("touches.npy", numpy.tile(stemnist_neuro.simulate_touches(20)[0], ({}, 1, 1)))
+"""
 COMMANDS = (
     "--help",
     "simulate --writers {writers} --repetitions 10 --out data",
@@ -34,14 +36,10 @@ COMMANDS = (
     "spiketact tokenize data/ProcessedSpikes --out taxel-tokens.npy",
 )
 
-for size, (writers, per_class) in SIZES.items():
+for size, (writers, copies) in SIZES.items():
     print(f"\n{size}")
     with tempfile.TemporaryDirectory() as folder:
-        touches = np.lib.format.open_memmap(
-            f"{folder}/touches.npy", "w+", np.uint8, (6 * per_class, 84, 1000)
-        )
-        touches.reshape(-1, 120, 84, 1000)[:] = simulate_touches(20)[0]
-        del touches
+        subprocess.run([sys.executable, "-c", TOUCHES.format(copies)], cwd=folder, check=True)
         for line in COMMANDS:
             command = [
                 sys.executable,

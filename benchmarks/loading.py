@@ -32,7 +32,8 @@ class PlainDataset:
             table = file["spikes"][:]
         row, column = np.divmod(table["taxel_id"] - 1, 16)
         events = make_events(column, row, table["timestamp"] * 1e6, table["polarity"] > 0)
-        return TONIC_FRAMES(events), 0
+        # Tonic gives an empty sample one frame, which would not stack with the others.
+        return TONIC_FRAMES(events) if len(events) else np.zeros((20, 2, 16, 16), np.int16), 0
 
 
 def epoch(dataset, workers=0):

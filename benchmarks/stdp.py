@@ -17,6 +17,7 @@ PEER_SAMPLES = 20
 def sample_by_sample(network, inputs):
     """Seconds to learn from a sample with ``set_spikes`` and ``run``, compiled by Cython."""
     b2.prefs.codegen.target = "cython"
+    b2.BrianLogger.log_level_error()
     circuit = network.blueprint().build()
     simulation, dt, seconds = circuit.network(), circuit.clock.dt, []
     inputs = network.with_rounds(inputs, 1)
