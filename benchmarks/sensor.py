@@ -8,10 +8,11 @@ import numpy as np
 import serial
 
 from benchmarks.timing import show, side_by_side
-from stemnist_neuro import CausalThreshold, Emulator, SerialSensor, evaluate, recognise, train
+from stemnist_neuro import CausalThreshold, Emulator, SerialSensor, recognise, train
 from stemnist_neuro.datasets.load import load_simulated
 from stemnist_neuro.datasets.simulated import simulate_pressure, simulate_recordings
 from stemnist_neuro.encoding import PAPER_THRESHOLD
+from stemnist_neuro.experiments.evaluation import score
 from stemnist_neuro.experiments.live import follow
 from stemnist_neuro.hardware.sensor.listener import Listener
 from stemnist_neuro.hardware.sensor.parser import FrameParser, to_bytes
@@ -58,7 +59,7 @@ for model in ("tactile-snn", "streaming-snn"):
     for name, rule in (("paper", PAPER_THRESHOLD), ("causal", CausalThreshold())):
         run = train(load_simulated(16, 5, threshold=rule), model, epochs=15)
         unseen = simulate_recordings(**UNSEEN, threshold=rule)
-        offline = evaluate(run, unseen, subset="all").accuracy
+        offline = score(run, unseen, "integer").accuracy
         with Emulator(Playlist.of(recordings), speed=math.inf) as emulator:
             heard = [prediction.name for prediction in recognise(run, emulator.port)]
         live = np.mean([a == b.class_name for a, (b, _) in zip(heard, recordings, strict=True)])

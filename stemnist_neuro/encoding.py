@@ -30,7 +30,12 @@ class PercentileThreshold:
     def __call__(self, changes: Array) -> float:
         if not len(changes):
             return self.floor
-        return max(float(np.percentile(changes, self.percentile)), self.floor)
+        # np.percentile's arithmetic, without the overhead that is a fifth of a live update's time.
+        rank, share = divmod((len(changes) - 1) * (self.percentile / 100), 1)
+        ordered = np.sort(changes)
+        low, high = float(ordered[int(rank)]), float(ordered[min(int(rank) + 1, len(changes) - 1)])
+        step = high - low
+        return max(low + step * share if share < 0.5 else high - step * (1 - share), self.floor)
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,12 @@ def test_the_papers_equations_in_a_plain_loop(seed):
     assert encode_pressure(pressure(seed)).events.tolist() == expected
 
 
+@given(st.lists(st.floats(0, 255), min_size=1, max_size=60), st.floats(0, 100))
+def test_the_percentile_is_numpys_to_the_last_bit(changes, percentile):
+    found = PercentileThreshold(percentile, floor=0)(np.array(changes))
+    assert found == np.percentile(changes, percentile)
+
+
 @given(seeds, st.sampled_from([0, 30, 50, 100]))
 def test_the_causal_rule_uses_earlier_frames_only(seed, percentile):
     rule, sizes = CausalThreshold(percentile), np.abs(np.diff(pressure(seed).astype(int), axis=0))
