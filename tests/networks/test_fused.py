@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import snntorch
@@ -59,3 +62,15 @@ def test_the_papers_snn_equals_a_loop_written_as_in_snntorchs_tutorials(reset):
     for spikes in (ours, theirs):
         nn.functional.cross_entropy(spikes.sum(1), torch.arange(4)).backward()
     assert_same_gradients(list(fused.parameters()), list(loop.parameters()))
+
+
+def test_the_first_step_keeps_torchs_number_of_threads():
+    code = """
+import torch
+from stemnist_neuro.networks.presets import paper_network
+from stemnist_neuro.networks.training.fused import FusedNetwork
+torch.set_num_threads(1)
+FusedNetwork(paper_network())(torch.zeros(1, 2, 2, 16, 16))
+print(torch.get_num_threads())
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "1"

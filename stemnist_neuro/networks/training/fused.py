@@ -81,7 +81,11 @@ class FusedNetwork(SnnTorchNetwork):
         )
 
     def trace(self, frames: Tensor) -> Tensor:
-        numba.set_num_threads(min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS))
+        threads = torch.get_num_threads()
+        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+        # As it starts, numba claims every core in the OpenMP runtime that it shares with torch.
+        if torch.get_num_threads() != threads:
+            torch.set_num_threads(threads)
         return super().trace(frames)
 
 
