@@ -44,7 +44,7 @@ def follow_on_lava(
     )
     job, timeout_s = f"{__package__}.live_job:follow", STALL_TIMEOUT_S + listener.settings.timeout_s
     contiguous = {key: np.ascontiguousarray(array) for key, array in arguments.items()}
-    with closing(supervise(job, contiguous, timeout_s)) as messages:  # type: ignore[type-var]
+    with closing(supervise(job, contiguous, timeout_s)) as messages:
         for message in messages:
             facts = unpack(message)
             if "error" in facts:

@@ -7,9 +7,9 @@ from contextlib import closing
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stemnist_neuro.errors import UnavailableError, require
+from stemnist_neuro.errors import require
 from stemnist_neuro.events import Array, EventBatch
-from stemnist_neuro.hardware.lava.compat import why_no_lava
+from stemnist_neuro.hardware.lava.runner import MAX_VALUES_PER_RUNTIME, check_available
 from stemnist_neuro.hardware.lava.supervisor import Message, supervise
 from stemnist_neuro.progress import progress_bar
 from stemnist_neuro.spiketact.formatter import SpikeTactFormatter, checked_values, is_events
@@ -25,7 +25,6 @@ STOCK_MAX_SAMPLE_STEPS = 2**17
 #: A larger sample goes step by step, to spare shared memory. Lava keeps room there for 64 messages
 #: between two processes, hence the lower limit after binning.
 _MAX_WHOLE_VALUES, _MAX_BINNED_VALUES = 2**22, 2**16
-MAX_VALUES_PER_RUNTIME = 2**27
 
 
 def check_stock_limits(formatter: SpikeTactFormatter, sample_steps: int | None) -> None:
@@ -57,8 +56,7 @@ def tokenize_on_lava(
     """
     formatter = formatter or SpikeTactFormatter()
     require(fixed_point or not stock, "Lava's graded neurons have no floating-point model")
-    if reason := why_no_lava():
-        raise UnavailableError(reason)
+    check_available("lava")
     samples: Array | EventBatch
     if isinstance(spikes, EventBatch):
         samples, single, steps = spikes, False, formatter.steps
@@ -100,7 +98,7 @@ def tokenize_on_lava(
     with progress_bar("Running on Lava", math.prod(shape[:-1]), "token") as bar:
         for part in _parts(samples):
             messages = supervise(f"{__package__}.spiketact_job:tokenize", shared | part)
-            with closing(messages):  # type: ignore[type-var]
+            with closing(messages):
                 for message in messages:
                     found.append(message["tokens"])
                     bar.update(len(found[-1]))

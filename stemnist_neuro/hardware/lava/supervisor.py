@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 
@@ -32,7 +32,7 @@ _CLEAN_UP_S = 2.0
 
 def supervise(
     job: str, arguments: Message, stall_timeout_s: float = STALL_TIMEOUT_S
-) -> Iterator[Message]:
+) -> Generator[Message, None, None]:
     """Yield what the generator ``job``, named as ``module:function``, yields in a worker.
 
     Raises
