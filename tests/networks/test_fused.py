@@ -38,6 +38,9 @@ def test_any_network_gives_snntorchs_spikes_and_gradients(seed, reset, held):
     for module in (fused, plain):
         nn.functional.cross_entropy(module(frames) / 8, torch.arange(3)).backward()
     assert_same_gradients(list(fused.parameters()), list(plain.parameters()))
+    # Batch norm's running statistics have moved, and evaluation uses them.
+    torch.testing.assert_close(fused.named_weights(), plain.named_weights(), rtol=1e-4, atol=1e-5)
+    torch.testing.assert_close(fused.eval()(frames), plain.eval()(frames), rtol=0, atol=1e-4)
 
 
 @pytest.mark.parametrize("reset", ["zero", "subtract"])

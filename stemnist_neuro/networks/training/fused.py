@@ -11,9 +11,11 @@ from torch.autograd.function import once_differentiable
 
 from stemnist_neuro.errors import require
 from stemnist_neuro.events import Array
-from stemnist_neuro.networks.description import LIF, Conv, Dense, Layer, Placed, Shape
+from stemnist_neuro.networks.description import LIF, Conv, Dense, Layer, Placed
 from stemnist_neuro.networks.propagation import MAX_POOL, POOL_CODES
 from stemnist_neuro.networks.training import kernels
+from stemnist_neuro.networks.training.batch_norm import deferred_norm
+from stemnist_neuro.networks.training.buffers import empty, flat, shaped
 from stemnist_neuro.networks.training.modules import SnnTorchLayer, SnnTorchNetwork
 from stemnist_neuro.networks.wiring import Wiring, wire
 
@@ -35,21 +37,24 @@ class FusedLayer(SnnTorchLayer):
         )
 
     def respond(self, inputs: Tensor) -> Tensor:
-        if self.norm and self._is_held(inputs):
-            currents = self.norm(self.synapses(inputs[:, :1])[:, 0])[:, None]
-            return self._run(currents, None, None, None, fires=True, steps=inputs.shape[1])
-        if self.norm or not isinstance(self.placed.layer.neuron, LIF):
+        require(
+            inputs.device.type == "cpu", "the fused engine runs on the CPU; use the snntorch engine"
+        )
+        if not isinstance(self.placed.layer.neuron, LIF):
             return super().respond(inputs)
-        return self._run(inputs, self.weight, self.bias, self.recurrent, fires=True)
+        steps = inputs.shape[1]
+        if not self.norm:
+            return self._run(inputs, self.weight, self.bias, self.recurrent, steps=steps)
+        currents = self.synapses(inputs[:, :1] if self._is_held(inputs) else inputs)
+        currents, scaling = deferred_norm(self.norm, currents, steps)
+        return self._run(currents, None, None, self.recurrent, steps=steps, scaling=scaling)
 
     def synapses(self, inputs: Tensor) -> Tensor:
-        dense_from = _DENSE_FROM[type(self.placed.layer)]
-        if not self.is_first and inputs[:2].count_nonzero() > dense_from * inputs[:2].numel():
-            return super().synapses(inputs)
-        return self._run(inputs, self.weight, self.bias, None, fires=False)
-
-    def fire(self, currents: Tensor, neuron: LIF) -> Tensor:
-        return self._run(currents, None, None, self.recurrent, fires=True)
+        if not self.is_first:
+            some = inputs[:2].detach().numpy()
+            if np.count_nonzero(some != 0) > _DENSE_FROM[type(self.placed.layer)] * some.size:
+                return super().synapses(inputs)
+        return self._run(inputs, self.weight, self.bias, None)
 
     def _is_held(self, inputs: Tensor) -> bool:
         """Whether an image stays the same at every step, so that one convolution serves for all."""
@@ -61,12 +66,13 @@ class FusedLayer(SnnTorchLayer):
         )
 
     def _run(
-        self, inputs: Tensor, *parameters: Tensor | None, fires: bool, steps: int | None = None
+        self,
+        inputs: Tensor,
+        *parameters: Tensor | None,
+        steps: int = 0,
+        scaling: Array | None = None,
     ) -> Tensor:
-        require(
-            inputs.device.type == "cpu", "the fused engine runs on the CPU; use the snntorch engine"
-        )
-        outputs: Tensor = _Kernels.apply(inputs, *parameters, self, fires, steps or inputs.shape[1])
+        outputs: Tensor = _Kernels.apply(inputs, *parameters, self, steps, scaling)
         return outputs
 
 
@@ -90,7 +96,7 @@ class FusedNetwork(SnnTorchNetwork):
 
 
 class _Kernels(torch.autograd.Function):
-    """Synapses if ``weight`` is given, and then neurons and pooling if ``fires``."""
+    """Synapses or batch norm's ``scaling``; then, if ``steps`` is not 0, neurons and pooling."""
 
     @staticmethod
     def forward(
@@ -100,41 +106,44 @@ class _Kernels(torch.autograd.Function):
         bias: Tensor | None,
         recurrent: Tensor | None,
         layer: FusedLayer,
-        fires: bool,
         steps: int,
+        scaling: Array | None,
     ) -> Tensor:
         placed, wiring, samples = layer.placed, layer.wiring, len(inputs)
-        absent, width = _empty(samples, 0, 0), len(wiring.first_in_window)
-        sources, packed, currents = absent, _empty(0 if weight is None else weight.numel()), absent
+        absent, width = empty(samples, 0, 0), len(wiring.first_in_window)
+        fires, steps = steps > 0, steps or inputs.shape[1]
+        sources, packed, currents = absent, empty(0 if weight is None else weight.numel()), absent
         if weight is None:
-            currents = _flat(inputs)
+            currents = flat(inputs)
         else:
-            sources = _flat(inputs, channels_first=layer.is_first)
+            sources = flat(inputs, channels_first=layer.is_first)
             weight.detach().numpy().take(wiring.weight_order, out=packed, mode="clip")
-        offsets = np.zeros(placed.neurons, np.float32)
-        if bias is not None:
+        gains, offsets = per_neuron = np.zeros((2, placed.neurons), np.float32)
+        if scaling is not None:
+            per_neuron.reshape(2, -1, scaling.shape[1])[:] = scaling[:, None]
+        elif bias is not None:
             offsets.reshape(-1, len(bias))[:] = bias.detach().numpy()
         tables = kernels.Tables(
             wiring.first_run,
             wiring.runs,
             packed,
+            gains,
             offsets,
-            _empty(0, 0) if recurrent is None else recurrent.detach().numpy().T.copy(),
+            empty(0, 0) if recurrent is None else recurrent.detach().numpy().T.copy(),
             wiring.pooled_into,
             wiring.first_in_window,
             layer.pool_mode,
             placed.layer.channels,
         )
-        # Events are so sparse that the first layer runs again faster than its voltages are stored.
-        kept = 0 if layer.is_first and fires and weight is not None else samples
-        # Nothing reads batch norm's output again, so the voltages can overwrite it.
-        trace = currents if currents.shape[1] == steps else _empty(kept, steps, placed.neurons)
-        outputs = _empty(samples, steps, width) if fires else absent
+        # From sparse events or stored currents, voltages are found again faster than stored.
+        kept = 0 if fires and (layer.is_first or weight is None) else samples
+        trace = empty(kept, steps, placed.neurons)
+        outputs = empty(samples, steps, width) if fires else absent
         has_winners = fires and layer.pool_mode == MAX_POOL
         winners = np.empty((kept, steps, width if has_winners else 0), np.uint32)
         kernels.forward(tables, layer.dynamics, sources, currents, trace, outputs, winners)
         result = (
-            _shaped(outputs, placed.output_shape) if fires else _shaped(trace, placed.neuron_shape)
+            shaped(outputs, placed.output_shape) if fires else shaped(trace, placed.neuron_shape)
         )
         ctx.save_for_backward(
             None if weight is None else inputs,
@@ -143,32 +152,32 @@ class _Kernels(torch.autograd.Function):
             None if recurrent is None else result,
         )
         ctx.currents_shape = *inputs.shape[:2], placed.neurons
-        ctx.layer, ctx.fires, ctx.arrays = layer, fires, (tables, sources, trace, winners)
+        ctx.layer, ctx.fires, ctx.arrays = layer, fires, (tables, sources, currents, trace, winners)
         return result
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, d_result: Tensor) -> tuple[Tensor | None, ...]:
         inputs, weight, recurrent, spikes = ctx.saved_tensors
-        tables, sources, trace, winners = ctx.arrays
+        tables, sources, currents, trace, winners = ctx.arrays
         layer, placed, wiring = ctx.layer, ctx.layer.placed, ctx.layer.wiring
         needs_inputs, needs_weight, needs_bias, needs_recurrent, *_ = ctx.needs_input_grad
-        absent = _empty(len(sources), 0, 0)
+        absent = empty(len(sources), 0, 0)
         if ctx.fires:
-            d_outputs = _flat(d_result)
-            d_currents = _empty(*ctx.currents_shape) if needs_inputs or needs_recurrent else absent
+            d_outputs = flat(d_result)
+            d_currents = empty(*ctx.currents_shape) if needs_inputs or needs_recurrent else absent
         else:
-            d_outputs, d_currents = absent, _flat(d_result)
+            d_outputs, d_currents = absent, flat(d_result)
         d_packed = torch.zeros(kernels.PARTS, len(tables.weights), dtype=torch.float32).numpy()
         d_offsets = np.zeros((kernels.PARTS, placed.neurons if needs_bias else 0), np.float32)
-        feedback = _empty(0, 0) if recurrent is None else recurrent.detach().contiguous().numpy()
+        feedback = empty(0, 0) if recurrent is None else recurrent.detach().contiguous().numpy()
         kernels.backward(
-            *(tables, layer.dynamics, sources, trace, winners, feedback),
+            *(tables, layer.dynamics, sources, currents, trace, winners, feedback),
             *(d_outputs, d_currents, d_packed, d_offsets),
         )
         d_inputs = d_weight = d_bias = d_recurrent = None
         if needs_inputs:
-            d_inputs = _shaped(d_currents, placed.neuron_shape)
+            d_inputs = shaped(d_currents, placed.neuron_shape)
             if weight is not None:
                 d_inputs = _input_gradient(placed, inputs, weight, d_inputs)
         if needs_weight:
@@ -184,25 +193,6 @@ class _Kernels(torch.autograd.Function):
         return d_inputs, d_weight, d_bias, d_recurrent, None, None, None
 
 
-def _empty(*shape: int) -> Array:
-    """Unlike numpy, torch aligns memory to cache lines. A vector that straddles two is slow."""
-    return torch.empty(shape, dtype=torch.float32).numpy()
-
-
-def _flat(values: Tensor, *, channels_first: bool = False) -> Array:
-    """[samples, steps, C, H, W] as the kernels' [samples, steps, neurons]; as a rule not a copy."""
-    array = values.detach().numpy()
-    ordered = np.ascontiguousarray(array if channels_first else array.transpose(0, 1, 3, 4, 2))
-    return ordered.reshape(*array.shape[:2], -1)
-
-
-def _shaped(flat: Array, shape: Shape) -> Tensor:
-    channels, rows, columns = shape
-    return torch.from_numpy(
-        flat.reshape(*flat.shape[:2], rows, columns, channels).transpose(0, 1, 4, 2, 3)
-    )
-
-
 def _input_gradient(placed: Placed, inputs: Tensor, weight: Tensor, d_currents: Tensor) -> Tensor:
     """Silent neurons get a surrogate gradient too, so this product is dense: torch's job."""
     if isinstance(placed.layer, Conv):
@@ -215,4 +205,4 @@ def _input_gradient(placed: Placed, inputs: Tensor, weight: Tensor, d_currents: 
         )[0]
         return d_images.unflatten(0, inputs.shape[:2])
     channels_last = weight.view(-1, *placed.input_shape).permute(0, 2, 3, 1).flatten(1)
-    return _shaped((d_currents.flatten(2) @ channels_last).numpy(), placed.input_shape)
+    return shaped((d_currents.flatten(2) @ channels_last).numpy(), placed.input_shape)

@@ -50,6 +50,7 @@ class Tables(NamedTuple):
     first_run: Array
     runs: Array
     weights: Array
+    gain: Array
     bias: Array
     feedback: Array
     pooled_into: Array
@@ -70,7 +71,8 @@ def forward(
 ) -> None:
     """Fill ``trace`` with currents, turn those into voltages, and write the pooled spikes.
 
-    If ``inputs`` has no steps, the ``currents`` are given, and one step of them stands for all.
+    If ``inputs`` has no steps, the ``currents`` are given, to be scaled by the tables' gain and
+    bias, and one step of them may stand for all.
     ``winners`` records which neuron gave each max-pooled output. If ``trace`` has no samples, it
     and the winners are not kept.
     """
@@ -98,6 +100,7 @@ def backward(
     tables: Tables,
     dynamics: Dynamics,
     inputs: Array,
+    currents: Array,
     trace: Array,
     winners: Array,
     feedback: Array,
@@ -125,7 +128,7 @@ def backward(
                     tables,
                     dynamics,
                     inputs[sample],
-                    own_trace,
+                    currents[sample],
                     own_trace,
                     own_outputs,
                     own_winners,
@@ -160,7 +163,7 @@ def _forward_sample(
     state: Array,
     active: Array,
 ) -> None:
-    first_run, runs, weights, bias, feedback, pooled_into, first_in_window, mode, channels = tables
+    first_run, runs, weights, gain, bias, feedback, pooled_into, first_in_window, mode, _ = tables
     current, voltage, spikes, fired, count = state[0], state[1], state[2], active[1], 0
     clear(current)
     clear(voltage)
@@ -169,15 +172,17 @@ def _forward_sample(
         if len(inputs):
             copy(bias, row)
             deliver(inputs[step], first_run, runs, weights, row, active[0])
-        elif len(currents) < len(trace):
-            copy(currents[0], row)
+        else:
+            given = currents[min(step, len(currents) - 1)]
+            for i in range(len(row)):
+                row[i] = gain[i] * given[i] + bias[i]
         if not len(outputs):
             continue
         for event in range(count if len(feedback) else 0):
             add_scaled(row, 0, feedback, fired[event] * len(row), len(row), ONE)
         _lif_step(row, current, voltage, spikes, dynamics)
         if mode == SUM_POOL:
-            _sum_pool(spikes, pooled_into, channels, outputs[step])
+            _sum_pool(spikes, pooled_into, tables.channels, outputs[step])
         elif mode == NO_POOL and not len(feedback):
             copy(spikes, outputs[step])
         else:
@@ -201,7 +206,7 @@ def _backward_sample(
     state: Array,
     active: Array,
 ) -> None:
-    first_run, runs, _, _, _, pooled_into, _, mode, channels = tables
+    first_run, runs, _, _, _, _, pooled_into, _, mode, channels = tables
     d_current, d_voltage, d_spikes, (steps, neurons) = state[0], state[1], state[2], trace.shape
     for row in range(len(state)):
         clear(state[row])
