@@ -56,17 +56,17 @@ def command(
         not (start and (network or neurons or afferents)),
         "--from keeps that network's kind, size and input stage",
     )
-    from stemnist_neuro import Afferents, StdpModel, StdpNetwork, load_recordings, run_stdp
+    from stemnist_neuro import Afferents, StdpModel, StdpNetwork, run_stdp
+    from stemnist_neuro.experiments.parts import load_for
 
     settings: dict[str, Any] = {"network": network, "rule": rule, "neurons": neurons}
     settings |= dict(map(_setting, changes or ()))
     if afferents:
         settings["afferents"] = Afferents.named(*map(str.strip, afferents.split(",")))
-    model = StdpNetwork.load(start) if start else StdpModel()
-    recordings = load_recordings(data, **opt.read_options(threshold, array_size, duration_s))
+    earlier = StdpNetwork.load(start) if start else None
     result = run_stdp(
-        recordings,
-        model,
+        load_for(earlier, data, **opt.read_options(threshold, array_size, duration_s)),
+        earlier or StdpModel(),
         split=split,
         seed=seed,
         epochs=epochs,

@@ -38,27 +38,22 @@ def command(
     check_free_folder(out, overwrite=overwrite)
     require(not (start and model), "give --model or --from, not both")
     require(not (start and threshold), "--from encodes with that run's own threshold")
-    from stemnist_neuro import Run, load_recordings, train
-    from stemnist_neuro.experiments.evaluation import load_for
+    from stemnist_neuro import Run, train
+    from stemnist_neuro.experiments.parts import load_for
 
     earlier = Run.load(start) if start else None
-    options = opt.read_options(threshold, array_size, duration_s)
-    recordings = load_for(earlier, data, **options) if earlier else load_recordings(data, **options)
-    settings = {
-        "epochs": epochs,
-        "quantized_share": quantized_share,
-        "engine": engine,
-        "device": device,
-        "resume": True,
-    }
     run = train(
-        recordings,
+        load_for(earlier, data, **opt.read_options(threshold, array_size, duration_s)),
         earlier or model,
         split=split,
         validation=validation,
         seed=seed,
         reset=reset,
-        **settings,
+        epochs=epochs,
+        quantized_share=quantized_share,
+        engine=engine,
+        device=device,
+        resume=True,
     )
     run.save(out, overwrite=overwrite)
     record, tested = run.training, len(run.training["split"]["test"])

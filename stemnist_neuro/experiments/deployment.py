@@ -9,7 +9,8 @@ from typing import Any
 from stemnist_neuro.datasets.recordings import Recordings
 from stemnist_neuro.defaults import DEFAULT_LAVA_SAMPLES
 from stemnist_neuro.experiments import robustness
-from stemnist_neuro.experiments.evaluation import Evaluation, load_for, score, select
+from stemnist_neuro.experiments.evaluation import Evaluation, score, select
+from stemnist_neuro.experiments.parts import load_for
 from stemnist_neuro.experiments.resources import compare_layers, fit
 from stemnist_neuro.hardware.lava.compat import why_no_lava
 from stemnist_neuro.networks.inputs import spread_out

@@ -9,18 +9,15 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from stemnist_neuro.datasets.load import load_recordings
 from stemnist_neuro.datasets.recordings import Recordings
-from stemnist_neuro.encoding import CUSTOM_THRESHOLD, parse_threshold
 from stemnist_neuro.errors import require
 from stemnist_neuro.events import Array
-from stemnist_neuro.experiments.parts import seen_by, warn_if_seen
+from stemnist_neuro.experiments.parts import load_for, seen_by, warn_if_seen
 from stemnist_neuro.files import PathLike, write_csv
 from stemnist_neuro.hardware.lava.runner import MAX_VALUES_PER_RUNTIME, check_available, run_lava
 from stemnist_neuro.networks.engine import run_integer
 from stemnist_neuro.networks.inputs import in_chunks, spread_out
 from stemnist_neuro.networks.run import Run, as_run
-from stemnist_neuro.transforms import Framing
 
 Backend = Literal["float", "integer", "lava", "lava-fused", "loihi"]
 
@@ -107,17 +104,6 @@ def evaluate(
     )
 
 
-def load_for(run: Run, data: Any, **options: Any) -> Recordings:
-    """Load ``data``, encoding raw files with the rule that the run was trained with."""
-    if run.threshold and (isinstance(data, str) or hasattr(data, "__fspath__")):
-        require(
-            run.threshold != CUSTOM_THRESHOLD,
-            "this run's data was encoded with your own rule; load it in Python with that rule",
-        )
-        options["threshold"] = parse_threshold(run.threshold)
-    return load_recordings(data, **options)
-
-
 def select(run: Run, recordings: Recordings, subset: str | None = None) -> Recordings:
     """Return the samples that ``subset`` means for this run; see :func:`evaluate`."""
     require(subset in (None, "test", "all"), f"the subset must be test or all, got {subset!r}")
@@ -143,7 +129,7 @@ def score(run: Run, data: Recordings, backend: Backend) -> Evaluation:
         f"the backend must be one of {', '.join(get_args(Backend))}, got {backend!r}",
     )
     data = data.with_classes(run.classes)
-    check_sensor(run, data)
+    run.check_sensor(data)
     started = time.perf_counter()
     budget = _VALUES_AT_ONCE.get(backend, MAX_VALUES_PER_RUNTIME)
     chunks = in_chunks(run.network, run.transform.transforms, data.batch, budget)
@@ -176,15 +162,4 @@ def score(run: Run, data: Recordings, backend: Backend) -> Evaluation:
         seconds,
         None if backend == "integer" else mismatches,
         overflows,
-    )
-
-
-def check_sensor(run: Run, data: Recordings) -> None:
-    expected = run.training.get("sensor_size") or next(
-        (step.sensor_size for step in run.transforms if isinstance(step, Framing)), data.sensor_size
-    )
-    require(
-        tuple(expected) == data.sensor_size,
-        f"{data.origin} comes from a sensor of {data.sensor_size}, and the run is for "
-        f"{tuple(expected)} (columns, rows, polarities)",
     )

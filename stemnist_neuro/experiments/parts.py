@@ -11,6 +11,7 @@ import numpy as np
 from stemnist_neuro.datasets.load import load_recordings
 from stemnist_neuro.datasets.recordings import Recordings
 from stemnist_neuro.datasets.splits import Split, hold_out, make_split
+from stemnist_neuro.encoding import CUSTOM_THRESHOLD, parse_threshold
 from stemnist_neuro.errors import require
 from stemnist_neuro.files import PathLike
 
@@ -24,6 +25,9 @@ class Trained(Protocol):
 
     @property
     def training(self) -> dict[str, Any]: ...
+
+    @property
+    def threshold(self) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,18 @@ def divide(
         made = hold_out(recordings, made, validation, seed)
     parts = Parts.of(recordings, made)
     return parts if test is None else replace(parts, test=test)
+
+
+def load_for(run: Trained | None, data: Any, **options: Any) -> Recordings:
+    """Load ``data``. Raw files get the rule that ``run`` was trained with, unless one is given."""
+    is_path = isinstance(data, str) or hasattr(data, "__fspath__")
+    if run and run.threshold and is_path and "threshold" not in options:
+        require(
+            run.threshold != CUSTOM_THRESHOLD,
+            "this run's data was encoded with your own rule; load it in Python with that rule",
+        )
+        options["threshold"] = parse_threshold(run.threshold)
+    return load_recordings(data, **options)
 
 
 def own_split(run: Trained, data: Recordings) -> Split | None:

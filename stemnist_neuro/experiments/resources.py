@@ -7,7 +7,8 @@ import numpy as np
 
 from stemnist_neuro.datasets.recordings import Recordings
 from stemnist_neuro.events import Array
-from stemnist_neuro.experiments.evaluation import load_for, select
+from stemnist_neuro.experiments.evaluation import select
+from stemnist_neuro.experiments.parts import load_for
 from stemnist_neuro.files import PathLike
 from stemnist_neuro.hardware.fit import estimate_fit, measure_activity
 from stemnist_neuro.networks.description import LIF

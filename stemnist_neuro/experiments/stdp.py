@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 
 from stemnist_neuro.adapters.brian import SpikeTrains
-from stemnist_neuro.datasets.load import load_recordings
 from stemnist_neuro.datasets.splits import Split
 from stemnist_neuro.defaults import DEFAULT_SEED
 from stemnist_neuro.errors import require
 from stemnist_neuro.events import Array
-from stemnist_neuro.experiments.parts import Parts, divide, own_split, warn_if_seen
+from stemnist_neuro.experiments.parts import Parts, divide, load_for, own_split, warn_if_seen
 from stemnist_neuro.files import PathLike
 from stemnist_neuro.networks.biophysical.codes import volley_values
 from stemnist_neuro.networks.biophysical.models import StdpModel
@@ -112,7 +111,7 @@ def run_stdp(
     chosen = (model.model if isinstance(model, StdpNetwork) else model).with_settings(**settings)
     epochs, reward_epochs = check_epochs(chosen, epochs, reward_epochs)
     if earlier and not isinstance(data, Parts):
-        data = load_recordings(data).with_classes(earlier.classes)
+        data = load_for(earlier, data).with_classes(earlier.classes)
         split = own_split(earlier, data) if split is None else split
     parts = data if isinstance(data, Parts) else divide(data, split, seed)
     parts.announce()
@@ -124,6 +123,7 @@ def run_stdp(
         start = replace(earlier, model=chosen, mode=mode, workers=workers)
     training = {
         "data": parts.train.origin,
+        "threshold": parts.train.threshold,
         "seed": seed,
         "epochs": start.training.get("epochs", 0) + epochs,
         "used_labels": start.training.get("used_labels", False),

@@ -12,12 +12,8 @@ from stemnist_neuro.datasets.recordings import Recordings
 from stemnist_neuro.datasets.splits import Split
 from stemnist_neuro.defaults import DEFAULT_SEED
 from stemnist_neuro.errors import require
-from stemnist_neuro.experiments.evaluation import (
-    check_sensor,
-    load_for,
-    score,
-)
-from stemnist_neuro.experiments.parts import Parts, divide, own_split, warn_if_seen
+from stemnist_neuro.experiments.evaluation import score
+from stemnist_neuro.experiments.parts import Parts, divide, load_for, own_split, warn_if_seen
 from stemnist_neuro.experiments.resources import measured_activity
 from stemnist_neuro.files import PathLike
 from stemnist_neuro.networks.description import Reset
@@ -77,7 +73,7 @@ def train(
     earlier = model if isinstance(model, Run) else None
     if earlier and not isinstance(data, Parts):
         data = load_for(earlier, data).with_classes(earlier.classes)
-        check_sensor(earlier, data)
+        earlier.check_sensor(data)
         split = own_split(earlier, data) if split is None and test_data is None else split
     parts = data if isinstance(data, Parts) else divide(data, split, seed, validation, test_data)
     chosen = resolve_model(model, parts.train, reset, steps, **recipe)

@@ -15,7 +15,7 @@ import numpy as np
 from stemnist_neuro.datasets.recordings import Recordings
 from stemnist_neuro.defaults import REPORT_FILE
 from stemnist_neuro.errors import require
-from stemnist_neuro.events import Array, EventBatch
+from stemnist_neuro.events import Array, EventBatch, SensorSize
 from stemnist_neuro.files import PathLike
 from stemnist_neuro.networks.description import Network, Weights
 from stemnist_neuro.networks.inputs import calibration_frames, to_input
@@ -26,12 +26,8 @@ from stemnist_neuro.networks.quantization import (
     quantize_network,
     why_not_deployable,
 )
-from stemnist_neuro.stored import (
-    check_version,
-    load_folder,
-    save_folder,
-)
-from stemnist_neuro.transforms import Compose, ToFixedFrames, Transform
+from stemnist_neuro.stored import check_version, load_folder, save_folder
+from stemnist_neuro.transforms import Compose, Framing, ToFixedFrames, Transform
 
 FORMAT_VERSION = 1
 FILES = "run.json", "weights.safetensors"
@@ -97,6 +93,28 @@ class Run:
             "this run does not say how events become its input; import it with --data and --steps",
         )
         return Compose(self.transforms)
+
+    @property
+    def sensor_size(self) -> SensorSize | None:
+        """(columns, rows, polarities) of the sensor that the run is for, if it says."""
+        size = self._input_fact("sensor_size")
+        return size and (size[0], size[1], size[2])
+
+    @property
+    def duration_us(self) -> int | None:
+        """The length of the recordings that the run is for, if it says."""
+        return self._input_fact("duration_us")
+
+    def _input_fact(self, name: str) -> Any:
+        framings = (getattr(step, name) for step in self.transforms if isinstance(step, Framing))
+        return self.training.get(name) or next(framings, None)
+
+    def check_sensor(self, data: Recordings) -> None:
+        require(
+            self.sensor_size in (None, data.sensor_size),
+            f"{data.origin} comes from a sensor of {data.sensor_size}, and the run is for "
+            f"{self.sensor_size} (columns, rows, polarities)",
+        )
 
     @cached_property
     def integer_network(self) -> IntegerNetwork:

@@ -85,6 +85,14 @@ def test_the_command_saves_what_can_be_scored_again(cli, layout, tmp_path):
     cli(*common, tmp_path / "c", "--set", "a_pluss=1").refused("a_pluss")
 
 
+def test_a_saved_network_encodes_raw_files_as_it_was_trained(cli, layout, tmp_path):
+    common = "stdp", "--data", layout, "--reward-epochs", 0, "--json", "--out"
+    first = cli(*common, tmp_path / "a", "--neurons", 100, "--threshold", 40).json
+    again = cli(*common, tmp_path / "b", "--from", tmp_path / "a", "--epochs", 0).json
+    assert again["accuracy"] == first["accuracy"]
+    assert StdpNetwork.load(tmp_path / "b").threshold == "40.0"
+
+
 def test_with_no_compiler_it_says_so_and_runs(cli, layout, tmp_path, monkeypatch):
     monkeypatch.setenv("CXX", "no-such-compiler")
     options = "--neurons", 10, "--epochs", 1, "--reward-epochs", 0, "--out", tmp_path, "--json"

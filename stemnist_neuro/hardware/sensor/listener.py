@@ -26,7 +26,6 @@ from stemnist_neuro.hardware.sensor.parser import Counts, Frame
 from stemnist_neuro.hardware.sensor.port import SensorError, SerialSensor
 from stemnist_neuro.hardware.sensor.settings import DEFAULT_SETTINGS, SensorSettings
 from stemnist_neuro.networks.run import Run
-from stemnist_neuro.transforms import Framing
 
 #: For a run that does not say: about where writing starts in STEMNIST's two seconds.
 _ONSET_SHARE = 0.2
@@ -78,7 +77,11 @@ class Reading:
 
 def array_size_of(run: Run) -> tuple[int, int]:
     """(rows, columns) of the sensor that the run was trained on."""
-    columns, rows, polarities = run.training.get("sensor_size") or _framing(run).sensor_size
+    if not (run.sensor_size and run.duration_us):
+        raise InputError(
+            "this run does not state its sensor and window; import it with --data and --steps"
+        )
+    columns, rows, polarities = run.sensor_size
     require(polarities == 2, f"pressure gives 2 polarities, and this run takes {polarities}")
     return rows, columns
 
@@ -118,7 +121,7 @@ class Listener:
         )
         self.run, self.settings, self.detection = run, settings, detection
         self.threshold = threshold or threshold_of(run)
-        self.window_us = run.training.get("duration_us") or _framing(run).duration_us
+        self.window_us = run.duration_us or 0
         onset_us = run.training.get("onset_us", _ONSET_SHARE * self.window_us)
         self._window, self._onset = (
             settings.frames_in(t / 1e6) for t in (self.window_us, onset_us)
@@ -176,10 +179,3 @@ class Listener:
             touch.cut,
             squeezed,
         )
-
-
-def _framing(run: Run) -> Framing:
-    for transform in run.transform.transforms:
-        if isinstance(transform, Framing):
-            return transform
-    raise InputError("this run does not state its sensor's size and window")

@@ -34,11 +34,7 @@ from stemnist_neuro.networks.biophysical.models import COMPETE, SETTLE, StdpMode
 from stemnist_neuro.networks.biophysical.parameters import in_si, units_of
 from stemnist_neuro.networks.biophysical.simulator import Mode, Simulator, open_simulator
 from stemnist_neuro.progress import progress_bar
-from stemnist_neuro.stored import (
-    check_version,
-    load_folder,
-    save_folder,
-)
+from stemnist_neuro.stored import check_version, load_folder, save_folder
 
 FORMAT_VERSION = 1
 FILES = "stdp.json", "stdp.safetensors"
@@ -127,6 +123,11 @@ class StdpNetwork:
     @property
     def outputs(self) -> int:
         return len(self.theta)
+
+    @property
+    def threshold(self) -> str:
+        """The rule that the training data's raw pressure was encoded with, if one was chosen."""
+        return str(self.training.get("threshold", ""))
 
     @cached_property
     def input_shape(self) -> tuple[int, int, int]:
