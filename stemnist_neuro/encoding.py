@@ -6,6 +6,7 @@ from heapq import heappop, heappush, heappushpop
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stemnist_neuro.errors import InputError, require
 from stemnist_neuro.events import Array, frame_times_us, make_events
@@ -145,13 +146,7 @@ def encode_pressure(
     threshold
         The rule that sets this recording's threshold.
     """
-    pressure = np.asarray(pressure)
-    require(
-        pressure.ndim == 3 and pressure.dtype.kind in "iuf",
-        f"pressure must be numbers of shape [frames, rows, columns], got {pressure.dtype} "
-        f"of shape {list(pressure.shape)}",
-    )
-    require(pressure.dtype.kind != "f" or np.isfinite(pressure).all(), "pressure holds NaN or inf")
+    pressure = check_pressure(pressure)
     before, after = pressure[:-1].ravel(), pressure[1:].ravel()
     moved = np.flatnonzero(before != after)
     changes = after[moved].astype(np.float64) - before[moved]
@@ -169,7 +164,7 @@ def encode_changes(
 
     ``cells`` holds their ascending indices into the flattened [frames - 1, rows, columns].
     """
-    require(0 < rate_hz <= 1e6, f"the frame rate must be above 0 and up to 1 MHz, got {rate_hz}")
+    check_rate(rate_hz)
     rows, columns = array_size
     sizes = np.abs(changes)
     level = float(threshold(sizes))
@@ -183,3 +178,19 @@ def encode_changes(
     row, column = np.divmod(taxel, columns)
     events = make_events(column, row, frame_times_us(frame + 1, rate_hz), changes[fired] > 0)
     return Encoded(events, level, threshold_name(threshold))
+
+
+def check_pressure(frames: ArrayLike) -> Array:
+    """Return ``frames`` as an array, if it is finite numbers of shape [frames, rows, columns]."""
+    frames = np.asarray(frames)
+    require(
+        frames.ndim == 3 and frames.size and frames.dtype.kind in "iuf",
+        f"pressure must be numbers of shape [frames, rows, columns], got {frames.dtype} "
+        f"of shape {list(frames.shape)}",
+    )
+    require(frames.dtype.kind != "f" or np.isfinite(frames).all(), "pressure holds NaN or inf")
+    return frames
+
+
+def check_rate(rate_hz: float) -> None:
+    require(0 < rate_hz <= 1e6, f"the frame rate must be above 0 and up to 1 MHz, got {rate_hz}")

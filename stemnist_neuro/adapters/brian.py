@@ -8,10 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from stemnist_neuro.encoding import check_pressure, check_rate
 from stemnist_neuro.errors import InputError, require
 from stemnist_neuro.events import Array, EventBatch, SensorSize, check_inside
 from stemnist_neuro.transforms.base import STEMNIST_DURATION_US, STEMNIST_SENSOR_SIZE
@@ -66,7 +68,7 @@ class SpikeTrains:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    @property
+    @cached_property
     def offsets(self) -> Array:
         """[samples + 1]: where each sample's spikes begin in ``indices`` and ``steps``."""
         return np.searchsorted(self.steps, self.starts)
@@ -79,11 +81,12 @@ class SpikeTrains:
     def take(self, samples: Sequence[int] | Array) -> SpikeTrains:
         """Return these samples, in this order, as a run of their own."""
         samples = np.asarray(samples, np.int64)
-        taken = EventBatch(np.arange(len(self.steps)), self.offsets).take(samples)
+        taken, indices = (
+            EventBatch(column, self.offsets).take(samples) for column in (self.steps, self.indices)
+        )
         starts = np.concatenate([[0], np.cumsum(np.diff(self.starts)[samples])])
-        steps = self.steps[taken.events] + taken.spread(starts[:-1] - self.starts[samples])
-        indices = self.indices[taken.events]
-        return SpikeTrains(indices, steps, starts, self.channels, self.step_rate_hz)
+        steps = taken.events + taken.spread(starts[:-1] - self.starts[samples])
+        return SpikeTrains(indices.events, steps, starts, self.channels, self.step_rate_hz)
 
     def counts(self) -> Any:
         """Spikes per sample and channel, as a sparse [samples, channels] array."""
@@ -235,20 +238,8 @@ def to_timed_array(
     from brian2 import TimedArray, second
 
     lone = isinstance(pressure, np.ndarray) and pressure.ndim != 4
-    samples = [check_frames(frames) for frames in ([pressure] if lone else pressure)]
+    samples = [check_pressure(frames) for frames in ([pressure] if lone else pressure)]
     require(len({s.shape[1:] for s in samples}) == 1, "give one or more samples, all of one size")
-    require(0 < rate_hz <= 1e6, f"the frame rate must be above 0 and up to 1 MHz, got {rate_hz}")
+    check_rate(rate_hz)
     values = np.concatenate(samples, dtype=np.float64)
     return TimedArray(values.reshape(len(values), -1) * unit, second / rate_hz, name=name)
-
-
-def check_frames(frames: Any) -> Array:
-    """Return ``frames`` as an array, if it is finite numbers of shape [frames, rows, columns]."""
-    frames = np.asarray(frames)
-    require(
-        frames.ndim == 3 and frames.size and frames.dtype.kind in "iuf",
-        f"pressure must be numbers of shape [frames, rows, columns], got {frames.dtype} "
-        f"of shape {list(frames.shape)}",
-    )
-    require(frames.dtype.kind != "f" or np.isfinite(frames).all(), "pressure holds NaN or inf")
-    return frames

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from stemnist_neuro.defaults import EngineName
 from stemnist_neuro.errors import InputError, require
 
 _DATA_HELP = "A zip, folder or file; 'stemnist' to download the official archive; or 'simulated'."
@@ -55,7 +56,7 @@ Validation = Annotated[
     ),
 ]
 Engine = Annotated[
-    Literal["fused", "snntorch"] | None,
+    EngineName | None,
     Option("--engine", help="Default: fused on the CPU, else snntorch."),
 ]
 Device = Annotated[str, Option("--device", help="A torch device, such as cpu or cuda.")]

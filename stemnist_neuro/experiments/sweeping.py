@@ -9,7 +9,7 @@ from stemnist_neuro.datasets.load import load_recordings
 from stemnist_neuro.datasets.recordings import Recordings
 from stemnist_neuro.datasets.splits import folds_within, make_split
 from stemnist_neuro.encoding import parse_threshold
-from stemnist_neuro.errors import blame, require
+from stemnist_neuro.errors import blame
 from stemnist_neuro.experiments.jobs import Job, check_resumable, result_of, run_jobs
 from stemnist_neuro.experiments.stdp import check_epochs
 from stemnist_neuro.experiments.sweep_file import read_plan
@@ -17,6 +17,7 @@ from stemnist_neuro.experiments.training import resolve_model
 from stemnist_neuro.files import PathLike, write_csv
 from stemnist_neuro.networks.biophysical.models import StdpModel
 from stemnist_neuro.networks.biophysical.simulator import choose_mode
+from stemnist_neuro.networks.presets import check_engine
 
 TABLE_FILE = "results.csv"
 
@@ -68,7 +69,7 @@ def _check(data: Recordings, experiment: str, settings: dict[str, Any]) -> None:
     """Find a misspelt setting now, not after hours."""
     rest = dict(settings)
     if experiment == "train":
-        require(rest.pop("engine", "fused") in ("fused", "snntorch"), "engine: fused or snntorch")
+        check_engine(rest.pop("engine", None))
         rest.pop("device", None)
         resolve_model(rest.pop("model", None), data, **rest)
     else:

@@ -11,10 +11,7 @@ import numpy as np
 from stemnist_neuro.errors import InputError, require
 from stemnist_neuro.events import Array
 from stemnist_neuro.networks.description import Integrator, Network
-from stemnist_neuro.stored import (
-    json_as_array,
-    json_from_array,
-)
+from stemnist_neuro.stored import json_as_array, json_from_array
 
 #: Mixed-sign weights have eight bits: the even numbers of this range.
 MIN_WEIGHT, MAX_WEIGHT = -256, 254

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 from stemnist_neuro.datasets.recordings import Recordings
+from stemnist_neuro.defaults import EngineName
 from stemnist_neuro.errors import require
 from stemnist_neuro.networks.description import (
     LIF,
@@ -74,6 +75,11 @@ class Recipe:
 _LONG_RECIPE = Recipe(100, 64, 0.005, 0.15, "adamw", "cosine", label_smoothing=0.1)
 #: For training a finished run further. Its batch norm is folded in, so it needs a low rate.
 FINE_TUNING = Recipe(30, 16, 0.0005, 0.0, "adamw", "cosine")
+
+
+def check_engine(engine: str | None) -> None:
+    names = get_args(EngineName)
+    require(engine in (None, *names), f"the engine must be {' or '.join(names)}, got {engine!r}")
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,7 @@ from stemnist_neuro.experiments.spiketact.results import DIFFERENT_FRACTION, DIF
 from stemnist_neuro.files import PathLike, new_folder
 from stemnist_neuro.reporting.figures import OFF_COLOUR, ON_COLOUR, figure
 from stemnist_neuro.reporting.page import write_page
-from stemnist_neuro.stored import (
-    write_json,
-)
+from stemnist_neuro.stored import write_json
 
 _HEADINGS = {FOUR: "4 classes", SIX: "6 classes", OTHER: "all classes"}
 _SWEEPS = {

@@ -18,9 +18,7 @@ from stemnist_neuro.networks.inputs import spread_out
 from stemnist_neuro.reporting.figures import OFF_COLOUR, ON_COLOUR, figure
 from stemnist_neuro.reporting.page import write_page
 from stemnist_neuro.reporting.training_plots import confusion_figure
-from stemnist_neuro.stored import (
-    write_json,
-)
+from stemnist_neuro.stored import write_json
 
 _FIELDS, _FIELD_COLUMNS, _RASTERS = 72, 12, 5
 

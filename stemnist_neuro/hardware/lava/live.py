@@ -16,10 +16,7 @@ from stemnist_neuro.hardware.lava.supervisor import STALL_TIMEOUT_S, Message, su
 from stemnist_neuro.hardware.sensor.listener import Character, Listener, Reading
 from stemnist_neuro.hardware.sensor.parser import Counts
 from stemnist_neuro.hardware.sensor.port import SensorError
-from stemnist_neuro.stored import (
-    json_as_array,
-    json_from_array,
-)
+from stemnist_neuro.stored import json_as_array, json_from_array
 
 logger = logging.getLogger(__name__)
 

@@ -13,9 +13,7 @@ from stemnist_neuro.hardware.lava.runner import MAX_VALUES_PER_RUNTIME, check_av
 from stemnist_neuro.hardware.lava.supervisor import Message, supervise
 from stemnist_neuro.progress import progress_bar
 from stemnist_neuro.spiketact.formatter import SpikeTactFormatter, checked_values, is_events
-from stemnist_neuro.stored import (
-    json_as_array,
-)
+from stemnist_neuro.stored import json_as_array
 
 #: For stock processes. Synaptic input has 16 signed bits, a weight 8 and a threshold 17.
 STOCK_MAX_COUNT = 2**14

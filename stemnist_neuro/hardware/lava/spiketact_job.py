@@ -6,8 +6,6 @@ from itertools import chain, islice
 from typing import Any
 
 import numpy as np
-from lava.magma.core.model.py.model import PyLoihiModelToPyAsyncModel
-from lava.magma.core.run_configs import Loihi2SimCfg
 from lava.proc.graded.models import PyGradedReluVecModelFixed
 from lava.proc.graded.process import GradedReluVec
 
@@ -17,9 +15,7 @@ from stemnist_neuro.hardware.lava.processes.spiketact_stock import StockSpikeTac
 from stemnist_neuro.hardware.lava.stepping import Stepper
 from stemnist_neuro.hardware.lava.supervisor import Message
 from stemnist_neuro.spiketact.formatter import SpikeTactFormatter, ends_bin
-from stemnist_neuro.stored import (
-    json_from_array,
-)
+from stemnist_neuro.stored import json_from_array
 
 _PIPE_VALUES = 2**20
 _PIPE_MESSAGES = 1000
@@ -45,11 +41,7 @@ def tokenize(arguments: Message) -> Iterator[Message]:
     per_run = min(max(_PIPE_VALUES // math.prod(inlet.shape), 1), _PIPE_MESSAGES)
     for port in (inlet, outlet):
         port.flag_external_pipe(per_run)
-    # As in Stepper.simulate, which cannot start from a hierarchical process.
-    free_running = {part: PyLoihiModelToPyAsyncModel(model) for part, model in models.items()}
-    stepper = Stepper(
-        layer, Loihi2SimCfg(exception_proc_model_map=free_running), counts_from_start=True
-    )
+    stepper = Stepper.simulate(models, lockstep=False, root=layer)
 
     inputs = _samples(arguments, formatter)
     if stepwise:

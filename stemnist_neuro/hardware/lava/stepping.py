@@ -21,8 +21,8 @@ class Stepper:
         process.create_runtime(run_config)
 
     @classmethod
-    def simulate(cls, models: dict[Any, Any], *, lockstep: bool) -> Stepper:
-        """Simulate each process with its model.
+    def simulate(cls, models: dict[Any, Any], *, lockstep: bool, root: Any = None) -> Stepper:
+        """Simulate each process with its model. Give a hierarchical process as the ``root``.
 
         Out of lockstep, Lava's own converter removes the barrier after every step. Ports still
         block, so each process sees the same messages in the same order, in a third of the time.
@@ -32,7 +32,7 @@ class Stepper:
             models = {process: converted[model] for process, model in models.items()}
         run_config = Loihi2SimCfg(select_tag="fixed_pt", exception_proc_model_map=models)
         # A converted model takes the number of steps as the step to stop at.
-        return cls(next(iter(models)), run_config, counts_from_start=not lockstep)
+        return cls(root or next(iter(models)), run_config, counts_from_start=not lockstep)
 
     def advance(self, steps: int) -> None:
         self.now += steps

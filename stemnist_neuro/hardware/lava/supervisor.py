@@ -17,6 +17,7 @@ from multiprocessing.connection import Connection, Pipe
 
 from safetensors.numpy import load, save
 
+from stemnist_neuro.children import child_environment
 from stemnist_neuro.errors import BackendError
 from stemnist_neuro.events import Array
 
@@ -42,12 +43,8 @@ def supervise(
         ``stall_timeout_s``.
     """
     ours, theirs = Pipe()
-    environment = os.environ | {
-        "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
-        # Each of Lava's dozen processes would otherwise start a pool of spinning BLAS threads.
-        "OPENBLAS_NUM_THREADS": "1",
-        "OMP_NUM_THREADS": "1",
-    }
+    # Each of Lava's dozen processes would otherwise start a pool of spinning BLAS threads.
+    environment = child_environment(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
     with ours:
         with theirs:
             worker = subprocess.Popen(

@@ -14,9 +14,9 @@ from itertools import chain
 
 import numpy as np
 
-from stemnist_neuro.adapters.brian import STEP_RATE_HZ, check_frames, to_steps
+from stemnist_neuro.adapters.brian import STEP_RATE_HZ, to_steps
 from stemnist_neuro.datasets.recordings import Recordings
-from stemnist_neuro.encoding import STEMNIST_RATE_HZ
+from stemnist_neuro.encoding import STEMNIST_RATE_HZ, check_pressure
 from stemnist_neuro.errors import require
 from stemnist_neuro.events import Array, EventBatch, check_inside, frame_times_us, make_events
 from stemnist_neuro.networks.biophysical.afferent_models import Afferents
@@ -70,7 +70,7 @@ def respond_to_pressure(
 
     Frames are interpolated linearly. ``seed`` draws the noise, if there is any.
     """
-    step_rate_hz, checked = step_rate_for(rate_hz), map(check_frames, recordings)
+    step_rate_hz, checked = step_rate_for(rate_hz), map(check_pressure, recordings)
     first = next(checked, None)
     if first is None:
         return

@@ -23,6 +23,7 @@ from pathlib import Path
 
 import numpy as np
 
+from stemnist_neuro.children import child_environment
 from stemnist_neuro.datasets.cache import cache_folder
 from stemnist_neuro.errors import BackendError, InputError
 from stemnist_neuro.events import Array
@@ -169,12 +170,11 @@ def _compile(request: str, project: Path, workers: int) -> Path:
 @contextmanager
 def _started(command: list[str], folder: Path, scratch: Path) -> Iterator[subprocess.Popen[bytes]]:
     """Start a command, and end it with its children however the block is left."""
-    paths = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)), "TMPDIR": str(scratch)}
     with (scratch / _LOG).open("wb") as log:
         process = subprocess.Popen(
             command,
             cwd=folder,
-            env=os.environ | paths,
+            env=child_environment(TMPDIR=str(scratch)),
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

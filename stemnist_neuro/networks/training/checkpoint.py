@@ -15,10 +15,7 @@ from stemnist_neuro.datasets.recordings import Recordings
 from stemnist_neuro.networks.description import Network
 from stemnist_neuro.networks.quantization import Grid
 from stemnist_neuro.networks.training.trainer import Epoch, Trainer
-from stemnist_neuro.stored import (
-    json_as_array,
-    json_from_array,
-)
+from stemnist_neuro.stored import json_as_array, json_from_array
 
 logger = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from stemnist_neuro.errors import InputError, UnavailableError, require
 from stemnist_neuro.events import Array
 from stemnist_neuro.networks.description import Network, Weights, fold_batch_norm
 from stemnist_neuro.networks.inputs import calibration_frames, in_chunks, to_input
-from stemnist_neuro.networks.presets import Model
+from stemnist_neuro.networks.presets import Model, check_engine
 from stemnist_neuro.networks.quantization import (
     Grid,
     break_ties,
@@ -54,8 +54,8 @@ def choose_engine(engine: str | None, device: str) -> str:
         raise InputError(
             f"the device must be one that torch knows, such as cpu or cuda, got {device!r}"
         ) from error
+    check_engine(engine)
     engine = engine or ("fused" if kind == "cpu" else "snntorch")
-    require(engine in ENGINES, f"the engine must be fused or snntorch, got {engine!r}")
     require(
         engine != "fused" or kind == "cpu",
         f"the fused engine runs on the CPU; on {device} use snntorch",
