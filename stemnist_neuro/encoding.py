@@ -183,11 +183,11 @@ def encode_changes(
 def check_pressure(frames: ArrayLike) -> Array:
     """Return ``frames`` as an array, if it is finite numbers of shape [frames, rows, columns]."""
     frames = np.asarray(frames)
-    require(
-        frames.ndim == 3 and frames.size and frames.dtype.kind in "iuf",
-        f"pressure must be numbers of shape [frames, rows, columns], got {frames.dtype} "
-        f"of shape {list(frames.shape)}",
-    )
+    if not (frames.ndim == 3 and frames.size and frames.dtype.kind in "iuf"):
+        raise InputError(
+            f"pressure must be numbers of shape [frames, rows, columns], got {frames.dtype} "
+            f"of shape {list(frames.shape)}"
+        )
     require(frames.dtype.kind != "f" or np.isfinite(frames).all(), "pressure holds NaN or inf")
     return frames
 

@@ -1,6 +1,7 @@
 """Outputs that appear whole or not at all."""
 
 import csv
+import errno
 import os
 import re
 import shutil
@@ -86,6 +87,11 @@ def _scratch_beside(path: PathLike, overwrite: bool) -> Iterator[tuple[Path, Pat
     scratch = target.with_name(f".partial-{uuid.uuid4().hex[:8]}-{target.name}")
     try:
         yield scratch, target
+    except OSError as error:
+        # A refused write does not say which file it was.
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            error.filename = os.fspath(path)
+        raise
     finally:
         if scratch.is_dir():
             shutil.rmtree(scratch)

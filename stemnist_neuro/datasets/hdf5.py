@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import h5py
 import numpy as np
 
 from stemnist_neuro.datasets import limits
+from stemnist_neuro.datasets.hdf5_access import Hdf5Reader, write_hdf5
 from stemnist_neuro.encoding import STEMNIST_RATE_HZ, Encoded
 from stemnist_neuro.errors import InputError, require
 from stemnist_neuro.events import Array, frame_times_us, make_events
@@ -75,42 +76,24 @@ class Spikes:
 
 
 def parse_hdf5(content: bytes) -> Pressure | Spikes:
-    """Parse the bytes of a raw or a spike file. h5py's low-level calls halve the time per file."""
-    file = h5py.h5f.open_file_image(content)
-    try:
-        version = _numbers(file, _VERSION_KEY, 1)
+    """Parse the bytes of a raw or a spike file."""
+    with closing(h5py.h5f.open_file_image(content)) as opened:
+        file = Hdf5Reader(opened)
+        version = file.numbers(_VERSION_KEY, 1)
         require(
             not version or version[0] <= FORMAT_VERSION,
             "was written by a newer stemnist-neuro; upgrade to read it",
         )
-        (rate_hz,) = _numbers(file, "sampling_rate", 1) or (STEMNIST_RATE_HZ,)
+        (rate_hz,) = file.numbers("sampling_rate", 1) or (STEMNIST_RATE_HZ,)
         require(0 < rate_hz <= 1e6, f"sampling_rate is {rate_hz}; expected above 0, up to 1 MHz")
-        simulated = _numbers(file, "simulated", 1) == (1,)
-        if file.links.exists(b"spikes"):
-            return _read_spikes(file, rate_hz, simulated)
-        require(
-            file.links.exists(b"pressure_data"),
-            "is HDF5, but has neither a 'spikes' nor a 'pressure_data' dataset",
-        )
-        frames = _read_array(file, "pressure_data", limits.MAX_ARRAY_CELLS)
-        require(
-            frames.ndim == 3 and frames.size and frames.dtype.kind in "iuf",
-            f"pressure_data is {frames.dtype} of shape {list(frames.shape)}; "
-            "expected numbers of shape [frames, rows, columns]",
-        )
-        check_extent(frames.shape[1:], len(frames) / rate_hz)
-        return Pressure(frames, rate_hz, simulated)
-    finally:
-        file.close()
+        simulated = file.numbers("simulated", 1) == (1,)
+        return (_read_spikes if "spikes" in file else _read_pressure)(file, rate_hz, simulated)
 
 
 def write_pressure(path: Path, pressure: Pressure) -> None:
     """Write a raw file in the official schema."""
-    with _create(path, pressure) as file:
-        file["pressure_data"] = pressure.frames
-        file["array_size"] = pressure.array_size
-        file["frame_count"] = len(pressure.frames)
-        file["sampling_rate"] = pressure.rate_hz
+    datasets = {"pressure_data": pressure.frames, "frame_count": len(pressure.frames)}
+    write_hdf5(path, datasets | _geometry(pressure), _our_attributes(pressure))
 
 
 def write_spikes(path: Path, encoded: Encoded, pressure: Pressure) -> None:
@@ -120,27 +103,35 @@ def write_spikes(path: Path, encoded: Encoded, pressure: Pressure) -> None:
     table["timestamp"] = np.rint(events["t"] * pressure.rate_hz / 1e6) / pressure.rate_hz
     table["taxel_id"] = events["y"].astype(np.int32) * pressure.array_size[1] + events["x"] + 1
     table["polarity"] = 2 * events["p"] - 1
-    with _create(path, pressure) as file:
-        file["spikes"] = table
-        file.attrs.update(
-            threshold=encoded.threshold,
-            threshold_rule=np.bytes_(encoded.rule),
-            array_size=pressure.array_size,
-            sampling_rate=pressure.rate_hz,
+    rule = {"threshold": encoded.threshold, "threshold_rule": np.bytes_(encoded.rule)}
+    write_hdf5(path, {"spikes": table}, _our_attributes(pressure) | rule | _geometry(pressure))
+
+
+def _geometry(pressure: Pressure) -> dict[str, Any]:
+    return {"array_size": pressure.array_size, "sampling_rate": pressure.rate_hz}
+
+
+def _our_attributes(pressure: Pressure) -> dict[str, Any]:
+    always = {_VERSION_KEY: FORMAT_VERSION, "total_duration_seconds": pressure.duration_us / 1e6}
+    return always | {"simulated": 1} if pressure.simulated else always
+
+
+def _read_pressure(file: Hdf5Reader, rate_hz: float, simulated: bool) -> Pressure:
+    require(
+        "pressure_data" in file, "is HDF5, but has neither a 'spikes' nor a 'pressure_data' dataset"
+    )
+    frames = file.array("pressure_data", limits.MAX_ARRAY_CELLS)
+    if not (frames.ndim == 3 and frames.size and frames.dtype.kind in "iuf"):
+        raise InputError(
+            f"pressure_data is {frames.dtype} of shape {list(frames.shape)}; "
+            "expected numbers of shape [frames, rows, columns]"
         )
+    check_extent(frames.shape[1:], len(frames) / rate_hz)
+    return Pressure(frames, rate_hz, simulated)
 
 
-def _create(path: Path, pressure: Pressure) -> h5py.File:
-    file = h5py.File(path, "w")
-    file.attrs[_VERSION_KEY] = FORMAT_VERSION
-    file.attrs["total_duration_seconds"] = pressure.duration_us / 1e6
-    if pressure.simulated:
-        file.attrs["simulated"] = 1
-    return file
-
-
-def _read_spikes(file: Any, rate_hz: float, simulated: bool) -> Spikes:
-    table = _read_array(file, "spikes", limits.MAX_EVENTS_PER_SAMPLE)
+def _read_spikes(file: Hdf5Reader, rate_hz: float, simulated: bool) -> Spikes:
+    table = file.array("spikes", limits.MAX_EVENTS_PER_SAMPLE)
     fields: Any = table.dtype.fields or {}
     require(
         table.ndim == 1
@@ -149,84 +140,16 @@ def _read_spikes(file: Any, rate_hz: float, simulated: bool) -> Spikes:
         ),
         "'spikes' must be a table with the numeric columns timestamp, taxel_id and polarity",
     )
-    size, duration = _numbers(file, "array_size", 2), _numbers(file, "total_duration_seconds", 1)
+    size, duration = file.numbers("array_size", 2), file.numbers("total_duration_seconds", 1)
     check_extent(size or (), duration[0] if duration else 1)
-    rule = _attribute(file, "threshold_rule")
     return Spikes(
         table,
         rate_hz,
         simulated,
         (int(size[0]), int(size[1])) if size else None,
         round(duration[0] * 1e6) if duration else None,
-        rule.item().decode() if rule is not None and rule.dtype.kind == "S" else "",
+        file.text("threshold_rule"),
     )
-
-
-def check_self_contained(file: h5py.File) -> None:
-    """Refuse a file that refers to other files, or declares more values than we would load."""
-    names: list[bytes] = []
-    file.id.links.visit(names.append)
-    total = 0
-    for name in names:
-        _check_link(file.id, name.decode())
-        if isinstance(file[name], h5py.Dataset):
-            total += math.prod(_open_dataset(file.id, name.decode(), limits.MAX_ARRAY_CELLS).shape)
-    require(
-        total <= limits.MAX_ARRAY_CELLS,
-        f"declares {total:,} values; the limit is {limits.MAX_ARRAY_CELLS:,}",
-    )
-
-
-def _check_link(file: Any, name: str) -> None:
-    stored_here = file.links.get_info(name.encode()).type == h5py.h5l.TYPE_HARD
-    require(stored_here, f"'{name}' is a link; store the array in the file itself")
-
-
-def _open_dataset(file: Any, name: str, max_cells: int) -> Any:
-    _check_link(file, name)
-    dataset = h5py.h5d.open(file, name.encode())
-    layout = dataset.get_create_plist()
-    require(
-        not layout.get_external_count() and layout.get_layout() != h5py.h5d.VIRTUAL,
-        f"'{name}' points to other files; store the array in the file itself",
-    )
-    shape = dataset.shape
-    cells = math.prod(shape)
-    if cells > max_cells or cells * dataset.get_type().get_size() > 8 * limits.MAX_ARRAY_CELLS:
-        raise InputError(
-            f"'{name}' declares the shape {list(shape)}; the limit is {max_cells:,} values"
-        )
-    require(not cells or dataset.get_storage_size(), f"'{name}' is declared but was never written")
-    return dataset
-
-
-def _read_array(file: Any, name: str, max_cells: int) -> Array:
-    dataset = _open_dataset(file, name, max_cells)
-    array = np.empty(dataset.shape, dataset.dtype)
-    require(not array.dtype.hasobject, f"'{name}' holds text or references, not numbers")
-    if array.size:
-        dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, array)
-    return array
-
-
-def _numbers(file: Any, name: str, count: int) -> tuple[float, ...] | None:
-    """An optional fact, stored as a small dataset or an attribute. Other forms are not facts."""
-    is_dataset = file.links.exists(name.encode())
-    values = _read_array(file, name, 1024) if is_dataset else _attribute(file, name)
-    if values is None or values.size != count or values.dtype.kind not in "biuf":
-        return None
-    return tuple(values.ravel().tolist())
-
-
-def _attribute(file: Any, name: str) -> Array | None:
-    if not h5py.h5a.exists(file, name.encode()):
-        return None
-    attribute = h5py.h5a.open(file, name.encode())
-    if attribute.shape is None or attribute.dtype.kind not in "biufS":
-        return None
-    values = np.empty(attribute.shape, attribute.dtype)
-    attribute.read(values)
-    return values
 
 
 def check_extent(array_size: tuple[float, ...], duration_s: float) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import h5py
 import numpy as np
 
+from stemnist_neuro.datasets.hdf5_access import through_memory
 from stemnist_neuro.errors import require
 from stemnist_neuro.events import Array
 from stemnist_neuro.files import PathLike, new_file
@@ -30,7 +31,11 @@ def export_netx(
 ) -> dict[str, int]:
     """Write the file, and return the arguments to load it with, besides ``reset_interval``."""
     layers = list(_layers(run if isinstance(run, IntegerNetwork) else quantize(run)))
-    with new_file(path, overwrite=overwrite) as scratch, h5py.File(scratch, "w") as file:
+    with (
+        new_file(path, overwrite=overwrite) as scratch,
+        through_memory(scratch) as stream,
+        h5py.File(stream, "w") as file,
+    ):
         for index, layer in enumerate(layers):
             for key, value in layer.items():
                 file[f"layer/{index}/{key}"] = (

@@ -9,6 +9,7 @@ from typing import Any
 import nir
 import numpy as np
 
+from stemnist_neuro.datasets.hdf5_access import through_memory
 from stemnist_neuro.errors import BackendError, InputError, require
 from stemnist_neuro.files import PathLike, new_file
 from stemnist_neuro.interchange.nir_import import (
@@ -54,7 +55,8 @@ def export_nir(
     run = replace(run, network=replace(network, layers=layers), weights=zeros | weights)
 
     with new_file(path, overwrite=overwrite) as scratch:
-        nir.write(scratch, _to_graph(run, dt))
+        with through_memory(scratch) as stream:
+            nir.write(stream, _to_graph(run, dt))
         network, weights = to_network(read_nir(scratch), dt)
         if not same_network(network, run.network) or not all(
             np.allclose(weights[key], array, rtol=1e-5, atol=1e-12)

@@ -14,7 +14,7 @@ import h5py
 import nir
 import numpy as np
 
-from stemnist_neuro.datasets.hdf5 import check_self_contained
+from stemnist_neuro.datasets.hdf5_access import Hdf5Reader
 from stemnist_neuro.datasets.load import load_recordings
 from stemnist_neuro.errors import InputError, blame, require
 from stemnist_neuro.files import PathLike
@@ -74,7 +74,7 @@ def import_nir(
 def read_nir(path: Path) -> nir.NIRGraph:
     require(path.is_file(), "no such file")
     with h5py.File(path) as file:
-        check_self_contained(file)
+        Hdf5Reader(file.id).check_self_contained()
         require("node" in file, "is HDF5, but not NIR: it has no 'node' group")
     graph = nir.read(path, type_check=False)
     require(isinstance(graph, nir.NIRGraph), f"holds one {type(graph).__name__} node, not a graph")

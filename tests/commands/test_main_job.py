@@ -1,5 +1,6 @@
 import csv
 import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -85,6 +86,24 @@ def test_a_missing_truncated_or_foreign_file(cli, tmp_path, command, content):
         (tmp_path / "a.zip").write_bytes(content)
     cli(*command.split(), tmp_path / "a.zip", "--out", tmp_path / "out").refused(tmp_path / "a.zip")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    "command", ["simulate --writers 1", "export {} --format nir", "export {} --format netx"]
+)
+def test_a_disk_that_takes_no_more_is_named_and_leaves_nothing(saved, tmp_path, command):
+    def with_little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+    arguments = [*command.format(saved).split(), "--out", tmp_path / "out"]
+    ended = subprocess.run(
+        [sys.executable, "-B", "-m", "stemnist_neuro", *arguments],
+        capture_output=True,
+        text=True,
+        preexec_fn=with_little_room,
+    )
+    assert (ended.returncode, ended.stderr) == (2, f"error: {tmp_path / 'out'}: File too large\n")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -1,6 +1,6 @@
 """The four afferent types of glabrous skin as Brian2 text and numbers.
 
-The numbers are our own, set by hand so that the responses fall within those of TouchSim (Saal et
+The numbers are our own, chosen so that the responses fall within those of TouchSim (Saal et
 al., PNAS 2017). TouchSim has no SA2, so that one follows only the textbook description.
 """
 
