@@ -62,7 +62,7 @@ class FusedLayer(SnnTorchLayer):
             return False
         frames = inputs.detach().numpy()
         return not inputs.requires_grad and all(
-            np.array_equal(frames[:, 0], frames[:, step]) for step in range(1, frames.shape[1])
+            (some == some[:, :1]).all() for some in (frames[:1], frames)
         )
 
     def _run(
@@ -168,7 +168,8 @@ class _Kernels(torch.autograd.Function):
             d_currents = empty(*ctx.currents_shape) if needs_inputs or needs_recurrent else absent
         else:
             d_outputs, d_currents = absent, flat(d_result)
-        d_packed = torch.zeros(kernels.PARTS, len(tables.weights), dtype=torch.float32).numpy()
+        d_packed = empty(kernels.PARTS, len(tables.weights))
+        d_packed.fill(0)
         d_offsets = np.zeros((kernels.PARTS, placed.neurons if needs_bias else 0), np.float32)
         feedback = empty(0, 0) if recurrent is None else recurrent.detach().contiguous().numpy()
         kernels.backward(

@@ -120,7 +120,9 @@ def backward(
         state = np.empty((3, neurons), np.float32)
         active = np.empty((2, max(len(tables.first_run), neurons)), np.uint32)
         own_trace = np.empty((steps, neurons), np.float32)
-        own_outputs = np.empty((steps, len(tables.first_in_window)), np.float32)
+        # Pooling is repeated only for what it finds on the way: the winners, and the feedback.
+        needed = len(tables.first_in_window) if winners.shape[2] or len(feedback) else 0
+        own_outputs = np.empty((steps, needed), np.float32)
         own_winners = np.empty((steps, winners.shape[2]), np.uint32)
         for sample in range(part * samples // PARTS, (part + 1) * samples // PARTS):
             if not len(trace):
@@ -181,6 +183,8 @@ def _forward_sample(
         for event in range(count if len(feedback) else 0):
             add_scaled(row, 0, feedback, fired[event] * len(row), len(row), ONE)
         _lif_step(row, current, voltage, spikes, dynamics)
+        if not outputs.size:
+            continue
         if mode == SUM_POOL:
             _sum_pool(spikes, pooled_into, tables.channels, outputs[step])
         elif mode == NO_POOL and not len(feedback):

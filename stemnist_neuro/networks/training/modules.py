@@ -65,7 +65,7 @@ class SnnTorchLayer(nn.Module):
 
     def synapses(self, inputs: Tensor) -> Tensor:
         """Weighted input plus bias. It has no state, so all steps go through in one call."""
-        placed = self.placed
+        placed, inputs = self.placed, inputs.float()
         if not isinstance(placed.layer, Conv):
             return functional.linear(inputs.flatten(2), self.weight, self.bias)[..., None, None]
         images = inputs.flatten(0, 1).contiguous(memory_format=torch.channels_last)
@@ -123,7 +123,7 @@ class SnnTorchNetwork(nn.Module):
     def layer_outputs(self, frames: Tensor) -> Iterator[Tensor]:
         """Yield each layer's output after pooling, [samples, steps, channels, rows, columns]."""
         self.network.check_frames(frames.shape)
-        values = frames.float()
+        values = frames
         for layer in self.layers:
             values = layer(values)
             yield values
