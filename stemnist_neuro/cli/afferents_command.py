@@ -35,37 +35,31 @@ def command(
 ) -> None:
     """Simulate SA1, RA1, SA2 and RA2 afferents in Brian2; write their spikes and plot a sample."""
     check_free_folder(out, overwrite=overwrite)
-    import numpy as np
-
     from stemnist_neuro import Afferents, load_recordings
-    from stemnist_neuro.experiments.afferents import encode_with_afferents, write_afferent_files
+    from stemnist_neuro.experiments.afferents import write_afferent_files
     from stemnist_neuro.reporting.afferent_plots import afferents_figure
     from stemnist_neuro.reporting.figures import save_figure
 
     names = [name.strip().upper() for name in populations.split(",")]
     afferents = Afferents.named(*names, pitch_mm=pitch_mm, mm_per_unit=mm_per_unit, noise=noise)
     source = load_recordings(data, **opt.read_options(None, array_size, duration_s))
-    shown = str(source.sample_ids[source.index_of(sample) if sample else 0])
-    responses, driven_by, step_rate_hz = encode_with_afferents(
-        data, source, afferents, drive, seed=seed, mode=mode, workers=workers
-    )
+    shown = source.index_of(sample) if sample else 0
     with new_folder(out, overwrite=overwrite) as scratch:
-        write_afferent_files(responses, step_rate_hz, scratch)
-        drawn = afferents_figure(responses, responses.index_of(shown), names)
-        save_figure(drawn, scratch / FIGURE_FILE)
+        options = {"seed": seed, "mode": mode, "workers": workers}
+        made = write_afferent_files(data, source, afferents, scratch, drive, shown, **options)
+        save_figure(afferents_figure(made.shown, names), scratch / FIGURE_FILE)
     if "RA2" in names:
         logger.info("RA2 is tuned to about 300 Hz; slower data gives it only artefacts of sampling")
-    population = responses.batch.events["y"] // source.sensor_size[1]
-    spikes = dict(zip(names, np.bincount(population, minlength=len(names)).tolist(), strict=True))
     result = {
         "data": source.origin,
-        "samples": len(responses),
-        "drive": driven_by,
-        "spikes": spikes,
+        "samples": made.samples,
+        "drive": made.drive,
+        "spikes": made.spikes,
+        "plot": str(out / FIGURE_FILE),
     }
     lines = [
-        f"Spikes in {len(responses):,} samples, driven by {driven_by} ({source.origin})",
-        *table(list(spikes.items())),
+        f"Spikes in {made.samples:,} samples, driven by {made.drive} ({source.origin})",
+        *table(list(made.spikes.items())),
         f"Files: {out}; plot: {out / FIGURE_FILE}",
     ]
-    show(result | {"plot": str(out / FIGURE_FILE)}, lines, as_json=as_json)
+    show(result, lines, as_json=as_json)

@@ -9,9 +9,9 @@ from stemnist_neuro.datasets.recordings import Recordings
 from stemnist_neuro.reporting.figures import OFF_COLOUR, figure
 
 
-def afferents_figure(responses: Recordings, index: int, names: Sequence[str]) -> Figure:
-    """For each population, its spikes per taxel and its raster."""
-    events, (columns, all_rows, _) = responses.batch[index], responses.sensor_size
+def afferents_figure(responses: Recordings, names: Sequence[str]) -> Figure:
+    """For each population, its spikes per taxel and its raster, in the first sample."""
+    events, (columns, all_rows, _) = responses.batch[0], responses.sensor_size
     rows = all_rows // len(names)
     population, row = np.divmod(events["y"].astype(int), rows)
     taxels = row * columns + events["x"]
@@ -28,5 +28,5 @@ def afferents_figure(responses: Recordings, index: int, names: Sequence[str]) ->
             raster.set(xlim=(0, responses.duration_us / 1e6), ylim=(rows * columns + 1, 0))
             raster.set(ylabel="taxel")
         raster.set(xlabel="time (s)")
-        drawn.suptitle(f"{responses.sample_ids[index]} ({responses.origin})")
+        drawn.suptitle(f"{responses.sample_ids[0]} ({responses.origin})")
     return drawn

@@ -100,6 +100,24 @@ def respond_to_events(
     workers: int | None = None,
 ) -> Recordings:
     """Return the same samples with the afferents' events in place of the sensor's."""
+    responses = stream_from_events(data, afferents, seed=seed, mode=mode, workers=workers)
+    return as_responses(data, afferents, responses)
+
+
+def as_responses(data: Recordings, afferents: Afferents, responses: Iterable[Array]) -> Recordings:
+    columns, rows, _ = data.sensor_size
+    return replace(
+        data,
+        batch=EventBatch.from_samples(responses),
+        sensor_size=(columns, rows * len(afferents.populations), 1),
+        origin=f"afferents on {data.origin}",
+    )
+
+
+def stream_from_events(
+    data: Recordings, afferents: Afferents, *, seed: int, mode: Mode, workers: int | None
+) -> Iterable[Array]:
+    """As :func:`respond_to_events`, a sample at a time."""
     columns, rows, polarities = data.sensor_size
     check_inside(data.batch.events, data.sensor_size)
     length = int(to_steps(np.array(data.duration_us - 1), STEP_RATE_HZ)) + 1
@@ -115,12 +133,7 @@ def respond_to_events(
 
     skin = _Skin(afferents, (rows, columns), STEP_RATE_HZ, 1000 / afferents.tau_event_ms, seed)
     responses = skin.respond(map(stimulus, data.batch), mode, workers)
-    return replace(
-        data,
-        batch=EventBatch.from_samples(track(responses, "Afferents", len(data), "sample")),
-        sensor_size=(columns, rows * len(afferents.populations), 1),
-        origin=f"afferents on {data.origin}",
-    )
+    return track(responses, "Afferents", len(data), "sample")
 
 
 def _check_changes(count: int) -> None:
