@@ -107,6 +107,11 @@ def threshold_name(rule: ThresholdRule) -> str:
     return str(float(rule.value)) if type(rule) is FixedThreshold else CUSTOM_THRESHOLD
 
 
+def is_built_in(rule: ThresholdRule) -> bool:
+    """A user's function may keep state, so it is neither cached nor sent to another process."""
+    return threshold_name(rule) != CUSTOM_THRESHOLD
+
+
 def parse_threshold(text: str) -> ThresholdRule:
     """Read ``paper``, a number, ``pPERCENTILE[:FLOOR]`` or ``causal[PERCENTILE[:FLOOR]]``."""
     text = text.strip().lower()

@@ -90,6 +90,13 @@ def parse_hdf5(content: bytes) -> Pressure | Spikes:
         return (_read_spikes if "spikes" in file else _read_pressure)(file, rate_hz, simulated)
 
 
+def parse_pressure(content: bytes) -> Pressure:
+    found = parse_hdf5(content)
+    if not isinstance(found, Pressure):
+        raise InputError("holds spikes, not raw pressure")
+    return found
+
+
 def write_pressure(path: Path, pressure: Pressure) -> None:
     """Write a raw file in the official schema."""
     datasets = {"pressure_data": pressure.frames, "frame_count": len(pressure.frames)}

@@ -105,9 +105,7 @@ class Hdf5Reader:
         return values
 
 
-def write_hdf5(
-    path: Path, datasets: Mapping[str, ArrayLike], attributes: Mapping[str, ArrayLike]
-) -> None:
+def write_hdf5(path: Path, datasets: Mapping[str, Any], attributes: Mapping[str, Any]) -> None:
     """Write arrays of numbers or bytes: in memory first, as a full disk makes HDF5 crash."""
     with closing(h5f.create(uuid.uuid4().hex.encode(), h5f.ACC_TRUNC, *_file_settings())) as file:
         for name, values in datasets.items():
@@ -119,7 +117,9 @@ def write_hdf5(
             with closing(h5a.create(file, name.encode(), kind, space)) as attribute:
                 attribute.write(array, kind)
         h5f.flush(file)
-        path.write_bytes(file.get_file_image())
+        image = file.get_file_image()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(image)
 
 
 @contextmanager

@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from stemnist_neuro.datasets.hdf5 import Pressure, check_extent, parse_hdf5
+from stemnist_neuro.datasets.hdf5 import Pressure, check_extent, parse_hdf5, parse_pressure
 from stemnist_neuro.datasets.recordings import (
     FOUR_Q,
     OFFICIAL,
@@ -25,8 +27,9 @@ from stemnist_neuro.encoding import (
     PAPER_THRESHOLD,
     ThresholdRule,
     encode_pressure,
+    is_built_in,
 )
-from stemnist_neuro.errors import InputError, blame, require
+from stemnist_neuro.errors import InputError, require
 from stemnist_neuro.events import Array
 from stemnist_neuro.transforms.base import STEMNIST_DURATION_US
 
@@ -37,7 +40,7 @@ STEMNIST_ARRAY_SIZE = (16, 16)
 KNOWN_COUNTS = {OFFICIAL: (7700, 1_005_592, 498_230), FOUR_Q: (6545, 1_193_114, 1_193_114)}
 
 _FILE_NAME = re.compile(r"([^_]+)_(.+)_(\d{1,9})(_spikes)?\.(?:h5|hdf5)", re.IGNORECASE)
-_EXPECTED = "a STEMNIST HDF5 file"
+EXPECTED = "a STEMNIST HDF5 file"
 
 
 @dataclass(frozen=True)
@@ -108,26 +111,6 @@ def raw_and_spike_files(source: Source) -> tuple[list[str], list[str]]:
     ]
 
 
-def read_pressure_files(
-    source: Source, files: list[str] | None = None
-) -> Iterator[tuple[SampleName, Pressure]]:
-    """Yield the raw recordings one at a time."""
-    files = raw_and_spike_files(source)[0] if files is None else files
-    require(files, f"{source.path}: holds no raw pressure files (WRITER_CLASS_REPETITION.h5)")
-    for file, content in source.parse(files, parse_hdf5, _EXPECTED):
-        if not isinstance(content, Pressure):
-            raise InputError(f"{source.describe(file)}: holds spikes, not raw pressure")
-        yield name_of(source, file), content
-
-
-def read_lone_pressure(source: Source) -> Pressure | None:
-    """The raw recording in a source of one file, or None if that file holds something else."""
-    raw_files, spike_files = raw_and_spike_files(source)
-    for _, content in source.parse(raw_files + spike_files, parse_hdf5, _EXPECTED):
-        return content if isinstance(content, Pressure) else None
-    return None
-
-
 def read_layout(source: Source, options: ReadOptions) -> Recordings:
     """Read recordings in the STEMNIST format, of any classes, array size and duration."""
     raw_files, spike_files = raw_and_spike_files(source)
@@ -136,7 +119,7 @@ def read_layout(source: Source, options: ReadOptions) -> Recordings:
     names = {file: name_of(source, file) for file in raw_files + spike_files}
     stated_size = options.array_size
     if raw_files and files is spike_files and not stated_size:
-        stated_size = next(read_pressure_files(source, raw_files[:1]))[1].array_size
+        stated_size = next(source.parse(raw_files[:1], parse_pressure, EXPECTED))[1].array_size
 
     sizes: dict[tuple[int, int], str] = {}
     durations_us: list[int | None] = []
@@ -144,26 +127,20 @@ def read_layout(source: Source, options: ReadOptions) -> Recordings:
     rules: set[str] = set()
 
     def samples() -> Iterator[Sample]:
-        for file, content in source.parse(files, parse_hdf5, _EXPECTED):
-            where = source.describe(file)
-            size = content.array_size or stated_size or STEMNIST_ARRAY_SIZE
+        read = partial(_read_file, stated_size or STEMNIST_ARRAY_SIZE, options.threshold)
+        parallel = is_built_in(options.threshold or PAPER_THRESHOLD)
+        for file, content in source.parse(files, read, EXPECTED, parallel=parallel):
+            where, size = source.describe(file), content.array_size
             sizes.setdefault(size, where)
+            if len(sizes) > 1 or options.array_size not in (None, size):
+                raise InputError(
+                    f"{where}: its array is {size}, not {options.array_size or next(iter(sizes))} "
+                    "as elsewhere"
+                )
             durations_us.append(content.duration_us)
             simulated.append(content.simulated)
-            with blame(where, _EXPECTED):
-                require(
-                    len(sizes) == 1 and options.array_size in (None, size),
-                    f"its array is {size}, not {options.array_size or next(iter(sizes))} as "
-                    "elsewhere",
-                )
-                if isinstance(content, Pressure):
-                    rule = options.threshold or PAPER_THRESHOLD
-                    events = encode_pressure(content.frames, content.rate_hz, rule).events
-                else:
-                    require(not options.threshold, "holds spikes, so it cannot be encoded again")
-                    events = content.to_events(size)
-                    rules.add(content.rule)
-            yield names[file].sample(where, events)
+            rules.add(content.rule)
+            yield names[file].sample(where, content.events)
 
     found = collect(samples())
     rows, columns = next(iter(sizes))
@@ -187,6 +164,28 @@ def read_layout(source: Source, options: ReadOptions) -> Recordings:
         notes=tuple(notes),
         encoded_with=CUSTOM_THRESHOLD if len(rules) > 1 else "".join(rules),
     )
+
+
+class _Content(NamedTuple):
+    """``rule`` is the one that a spike file says it came from."""
+
+    events: Array
+    array_size: tuple[int, int]
+    duration_us: int | None
+    simulated: bool
+    rule: str
+
+
+def _read_file(
+    usual_size: tuple[int, int], threshold: ThresholdRule | None, content: bytes
+) -> _Content:
+    found = parse_hdf5(content)
+    size = found.array_size or usual_size
+    if isinstance(found, Pressure):
+        events = encode_pressure(found.frames, found.rate_hz, threshold or PAPER_THRESHOLD).events
+        return _Content(events, size, found.duration_us, found.simulated, "")
+    require(not threshold, "holds spikes, so it cannot be encoded again")
+    return _Content(found.to_events(size), size, found.duration_us, found.simulated, found.rule)
 
 
 def _common_duration_us(

@@ -16,14 +16,18 @@ from stemnist_neuro.datasets.layout import (
     name_of,
     raw_and_spike_files,
     read_layout,
-    read_lone_pressure,
-    read_pressure_files,
 )
 from stemnist_neuro.datasets.other_sensors import read_evtouch, read_stmnist
+from stemnist_neuro.datasets.raw import RawRecordings, raw_files_of, read_lone_pressure, read_one
 from stemnist_neuro.datasets.recordings import Recordings, Sample, collect
 from stemnist_neuro.datasets.source import Source
 from stemnist_neuro.defaults import DEFAULT_WRITERS
-from stemnist_neuro.encoding import CUSTOM_THRESHOLD, PAPER_THRESHOLD, ThresholdRule, threshold_name
+from stemnist_neuro.encoding import (
+    PAPER_THRESHOLD,
+    ThresholdRule,
+    is_built_in,
+    threshold_name,
+)
 from stemnist_neuro.errors import InputError, blame, require
 from stemnist_neuro.events import as_events, check_inside
 from stemnist_neuro.files import PathLike
@@ -60,8 +64,7 @@ def load_recordings(
         return data if isinstance(data, Recordings) else _from_dataset(data)
 
     source, rule = open_source(data), threshold_name(threshold) if threshold else ""
-    # A user's own function has no name that pins down what it computes, so it is not cached.
-    if rule != CUSTOM_THRESHOLD:
+    if is_built_in(threshold or PAPER_THRESHOLD):
         # ST-MNIST and EvTouch files can take their class or subset from the folder's own name.
         place = source.path.resolve().parts[-2:]
         recordings = cached_source(source, f"{options} {place}", lambda: _read(source, options))
@@ -86,19 +89,18 @@ def load_simulated(
         return simulated.simulate_recordings(writers, repetitions, seed, threshold)
 
     rule = threshold_name(threshold)
-    recordings = (
-        build()
-        if rule == CUSTOM_THRESHOLD
-        else cached(f"simulated {writers} {repetitions} {seed} {rule}", build)
-    )
+    key = f"simulated {writers} {repetitions} {seed} {rule}"
+    recordings = cached(key, build) if is_built_in(threshold) else build()
     return replace(recordings, threshold="" if threshold == PAPER_THRESHOLD else rule)
 
 
 def load_pressure(data: PathLike) -> Iterator[tuple[SampleName, Pressure]]:
     """Yield the raw recordings of a path, ``"stemnist"`` or ``"simulated"``, one at a time."""
-    if data == "simulated":
-        return simulated.simulate_pressure()
-    return read_pressure_files(open_source(data))
+    return iter(open_raw(data))
+
+
+def open_raw(data: PathLike) -> RawRecordings:
+    return simulated.simulate_pressure() if data == "simulated" else raw_files_of(open_source(data))
 
 
 def has_pressure(data: PathLike) -> bool:
@@ -114,9 +116,7 @@ def has_pressure(data: PathLike) -> bool:
 def find_pressure(data: PathLike, sample_id: str) -> Pressure | None:
     """Return one sample's raw recording, or None if ``data`` has only its spikes."""
     if data == "simulated":
-        return next(
-            pressure for name, pressure in load_pressure(data) if name.sample_id == sample_id
-        )
+        return next(load() for name, load in open_raw(data).loaders if name.sample_id == sample_id)
     source = open_source(data)
     if source.is_single_file:
         return read_lone_pressure(source)
@@ -125,7 +125,7 @@ def find_pressure(data: PathLike, sample_id: str) -> Pressure | None:
         for file in raw_and_spike_files(source)[0]
         if name_of(source, file).sample_id.casefold() == sample_id.casefold()
     ]
-    return next(read_pressure_files(source, files))[1] if files else None
+    return read_one(source, files[0]) if files else None
 
 
 def open_source(data: PathLike) -> Source:

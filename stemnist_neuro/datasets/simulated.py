@@ -8,19 +8,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from stemnist_neuro.datasets.glyphs import GLYPHS
 from stemnist_neuro.datasets.hdf5 import Pressure
 from stemnist_neuro.datasets.layout import SampleName
-from stemnist_neuro.datasets.recordings import SIMULATED, Recordings
+from stemnist_neuro.datasets.raw import Loader, RawRecordings
+from stemnist_neuro.datasets.recordings import SIMULATED, Recordings, Sample
 from stemnist_neuro.datasets.statistics import PAPER_MEANS
 from stemnist_neuro.defaults import DEFAULT_WRITERS
-from stemnist_neuro.encoding import PAPER_THRESHOLD, ThresholdRule, encode_pressure
+from stemnist_neuro.encoding import PAPER_THRESHOLD, ThresholdRule, encode_pressure, is_built_in
 from stemnist_neuro.errors import require
 from stemnist_neuro.events import Array
-from stemnist_neuro.progress import track
 from stemnist_neuro.transforms.base import STEMNIST_DURATION_US, STEMNIST_SENSOR_SIZE
 
 MAX_SAMPLES = 1_000_000
@@ -60,8 +61,8 @@ class Writer:
 
 def simulate_pressure(
     writers: int = DEFAULT_WRITERS, repetitions: int | None = None, seed: int = 0
-) -> Iterator[tuple[SampleName, Pressure]]:
-    """Yield raw recordings of all 35 characters.
+) -> RawRecordings:
+    """Raw recordings of all 35 characters.
 
     By default the first ten writers repeat each character ten times and the others five, which
     gives the official 7,700 samples. A sample depends only on its name and the seed.
@@ -76,20 +77,29 @@ def simulate_pressure(
         "and the seed must not be negative",
     )
 
-    def recordings() -> Iterator[tuple[SampleName, Pressure]]:
+    def loaders() -> Iterator[tuple[SampleName, Loader]]:
         for number, repeat in enumerate(repeats):
             # Golden-ratio steps spread even a few writers evenly from light to heavy.
             force_quantile = 0.02 + 0.96 * ((0.5 + number * 0.618034) % 1)
             writer = Writer.draw(np.random.default_rng([seed, number]), force_quantile)
             for character in GLYPHS:
                 for repetition in range(1, repeat + 1):
-                    rng = np.random.default_rng([seed, number, ord(character), repetition])
+                    entropy = [seed, number, ord(character), repetition]
                     yield (
                         SampleName.of(f"SIM{number + 1:02}", character, repetition),
-                        Pressure(write_character(character, writer, rng), simulated=True),
+                        partial(_record, character, writer, entropy),
                     )
 
-    return iter(track(recordings(), "Simulating handwriting", total, "sample"))
+    return RawRecordings("Simulating handwriting", total, loaders())
+
+
+def _record(character: str, writer: Writer, entropy: list[int]) -> Pressure:
+    frames = write_character(character, writer, np.random.default_rng(entropy))
+    return Pressure(frames, simulated=True)
+
+
+def _encode(threshold: ThresholdRule, name: SampleName, pressure: Pressure) -> Sample:
+    return name.sample(name.sample_id, encode_pressure(pressure.frames, threshold=threshold).events)
 
 
 def simulate_recordings(
@@ -99,10 +109,8 @@ def simulate_recordings(
     threshold: ThresholdRule = PAPER_THRESHOLD,
 ) -> Recordings:
     """Simulate pressure and pass it through the encoder."""
-    samples = [
-        name.sample(name.sample_id, encode_pressure(pressure.frames, threshold=threshold).events)
-        for name, pressure in simulate_pressure(writers, repetitions, seed)
-    ]
+    raw = simulate_pressure(writers, repetitions, seed)
+    samples = raw.map(partial(_encode, threshold), parallel=is_built_in(threshold))
     return Recordings.from_samples(samples, STEMNIST_SENSOR_SIZE, STEMNIST_DURATION_US, SIMULATED)
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import hashlib
 import os
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, nullcontext
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
 from stemnist_neuro.datasets.limits import MAX_FILE_BYTES, MAX_FILES
+from stemnist_neuro.datasets.parallel import starmap
 from stemnist_neuro.errors import InputError, blame, require
 from stemnist_neuro.files import PathLike
 from stemnist_neuro.progress import track
@@ -66,7 +68,7 @@ class Source:
 
     def describe(self, name: str) -> str:
         """How an error names one of the files."""
-        return f"{self.path}:{name}" if self._is_zip else str(self._on_disk(name))
+        return f"{self.path}:{name}" if self._is_zip else self._on_disk(name)
 
     def digest(self) -> str:
         """SHA-256 of the names and the bytes."""
@@ -78,26 +80,38 @@ class Source:
                     digest.update(block)
         return digest.hexdigest()
 
-    def parse(
-        self, names: Sequence[str], parser: Callable[[bytes], T], expected: str
-    ) -> Iterator[tuple[str, T]]:
-        """Yield each name with ``parser``'s result for the bytes of that file."""
-        archive = self._open_zip() if self._is_zip else None
-        try:
-            for name in track(names, f"Reading {self.path.name}", len(names), "file"):
+    def read(self, names: Iterable[str], expected: str) -> Iterator[tuple[str, bytes]]:
+        """Yield each name with the bytes of that file."""
+        with self._open_zip() if self._is_zip else nullcontext() as archive:
+            for name in names:
                 with blame(self.describe(name), expected):
                     size = archive.getinfo(name).file_size if archive else self.stats[name].st_size
                     require(size, "is empty")
                     require(size <= MAX_FILE_BYTES, f"exceeds {MAX_FILE_BYTES:,} bytes")
                     with archive.open(name) if archive else open(self._on_disk(name), "rb") as file:
-                        parsed = parser(file.read(size + 1))
-                yield name, parsed
-        finally:
-            if archive:
-                archive.close()
+                        content = file.read(size + 1)
+                yield name, content
 
-    def _on_disk(self, name: str) -> Path:
-        return self.path if self._is_zip or self.is_single_file else self.path / name
+    def parse(
+        self,
+        names: Sequence[str],
+        parser: Callable[[bytes], T],
+        expected: str,
+        *,
+        parallel: bool = True,
+    ) -> Iterator[tuple[str, T]]:
+        """Yield each name with ``parser``'s result for its bytes, perhaps from another process."""
+        files = ((self.describe(name), content) for name, content in self.read(names, expected))
+        work = partial(parse_or_blame, parser, expected)
+        with closing(starmap(work, files, len(names) * parallel)) as results:
+            shown = track(results, f"Reading {self.path.name}", len(names), "file")
+            yield from zip(names, shown, strict=True)
+
+    def _on_disk(self, name: str) -> str:
+        # Joining Paths would take a tenth of the time of a first open.
+        return (
+            str(self.path) if self._is_zip or self.is_single_file else f"{self.path}{os.sep}{name}"
+        )
 
     def _open_zip(self) -> zipfile.ZipFile:
         try:
@@ -111,6 +125,11 @@ class Source:
                 else f"not a zip, a folder or a recording ({', '.join(DATA_SUFFIXES)})"
             )
             raise InputError(f"{self.path}: {cause}") from error
+
+
+def parse_or_blame(parser: Callable[[bytes], T], expected: str, file: str, content: bytes) -> T:
+    with blame(file, expected):
+        return parser(content)
 
 
 def base_name(name: str) -> str:

@@ -1,8 +1,10 @@
 """Write encoded, simulated or captured recordings in the official layout."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +12,20 @@ import numpy as np
 from stemnist_neuro.datasets import simulated
 from stemnist_neuro.datasets.hdf5 import Pressure, write_pressure, write_spikes
 from stemnist_neuro.datasets.layout import RAW_FOLDER, SPIKE_FOLDER, SampleName
-from stemnist_neuro.datasets.load import load_pressure, open_source
+from stemnist_neuro.datasets.load import load_pressure, open_raw, open_source
+from stemnist_neuro.datasets.raw import Loader, RawRecordings
 from stemnist_neuro.defaults import DEFAULT_WRITERS
-from stemnist_neuro.encoding import PAPER_THRESHOLD, Encoded, ThresholdRule, encode_pressure
+from stemnist_neuro.encoding import (
+    PAPER_THRESHOLD,
+    ThresholdRule,
+    encode_pressure,
+    is_built_in,
+)
 from stemnist_neuro.errors import blame, require
 from stemnist_neuro.files import PathLike, new_file, new_folder
+
+#: A recording's ON events, all its events, and its threshold.
+_Counts = tuple[int, int, float]
 
 
 def encode_files(
@@ -30,7 +41,7 @@ def encode_files(
     and standard deviation.
     """
     if Path(out).suffix.lower() not in (".h5", ".hdf5"):
-        recordings = load_pressure(raw)
+        recordings = open_raw(raw)
         with new_folder(out, overwrite=overwrite) as folder:
             return _tally(_write_layout(folder, recordings, threshold, keep_raw=False))
     require(
@@ -64,8 +75,8 @@ def sample_paths(folder: Path, name: SampleName) -> tuple[Path, Path]:
     """Where the layout keeps a sample's raw file and its spike file."""
     require(name.class_name.strip("."), f"{name.sample_id}: the class cannot name a folder")
     return (
-        folder / RAW_FOLDER / f"{name.sample_id}.h5",
-        folder / SPIKE_FOLDER / name.class_name / f"{name.sample_id}_spikes.h5",
+        folder.joinpath(RAW_FOLDER, f"{name.sample_id}.h5"),
+        folder.joinpath(SPIKE_FOLDER, name.class_name, f"{name.sample_id}_spikes.h5"),
     )
 
 
@@ -92,35 +103,42 @@ def _new_durable_file(target: Path) -> Iterator[Path]:
 
 
 def _write_layout(
-    folder: Path,
-    recordings: Iterable[tuple[SampleName, Pressure]],
-    threshold: ThresholdRule,
-    *,
-    keep_raw: bool,
-) -> Iterator[Encoded]:
-    for name, pressure in recordings:
-        raw_path, path = sample_paths(folder, name)
-        require(not path.exists(), f"sample {name.sample_id} occurs twice; remove one")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if keep_raw:
-            raw_path.parent.mkdir(exist_ok=True)
-            write_pressure(raw_path, pressure)
-        yield _encode_into(path, name, pressure, threshold)
+    folder: Path, raw: RawRecordings, threshold: ThresholdRule, *, keep_raw: bool
+) -> list[_Counts]:
+    def each_once() -> Iterator[tuple[SampleName, Loader]]:
+        seen = set()
+        for name, load in raw.loaders:
+            require(
+                (key := name.sample_id.casefold()) not in seen,
+                f"sample {name.sample_id} occurs twice; remove one",
+            )
+            seen.add(key)
+            yield name, load
+
+    write = partial(_write_sample, folder, threshold, keep_raw)
+    return replace(raw, loaders=each_once()).map(write, parallel=is_built_in(threshold))
+
+
+def _write_sample(
+    folder: Path, threshold: ThresholdRule, keep_raw: bool, name: SampleName, pressure: Pressure
+) -> _Counts:
+    raw_path, path = sample_paths(folder, name)
+    if keep_raw:
+        write_pressure(raw_path, pressure)
+    return _encode_into(path, name, pressure, threshold)
 
 
 def _encode_into(
     path: Path, name: SampleName, pressure: Pressure, threshold: ThresholdRule
-) -> Encoded:
+) -> _Counts:
     with blame(name.sample_id, "pressure"):
         encoded = encode_pressure(pressure.frames, pressure.rate_hz, threshold)
     write_spikes(path, encoded, pressure)
-    return encoded
+    return np.count_nonzero(encoded.events["p"]), len(encoded.events), encoded.threshold
 
 
-def _tally(results: Iterable[Encoded]) -> dict[str, float]:
-    on, total, thresholds = np.array(
-        [(r.events["p"].sum(), len(r.events), r.threshold) for r in results]
-    ).T
+def _tally(results: list[_Counts]) -> dict[str, float]:
+    on, total, thresholds = np.array(results).T
     return {
         "samples": len(on),
         "on": int(on.sum()),

@@ -7,6 +7,7 @@ import numpy as np
 
 from stemnist_neuro.datasets import download, layout
 from stemnist_neuro.datasets.load import load_recordings, open_source
+from stemnist_neuro.datasets.raw import read_lone_pressure
 from stemnist_neuro.datasets.recordings import OFFICIAL, Recordings
 from stemnist_neuro.datasets.source import Source
 from stemnist_neuro.datasets.statistics import class_statistics
@@ -51,7 +52,7 @@ def summarise(data: PathLike, *, stats: bool = False, **options: Any) -> dict[st
         source = open_source(data)
         raw_files, spike_files = layout.raw_and_spike_files(source)
         rule: Any = options.get("threshold") or PAPER_THRESHOLD
-        if source.is_single_file and (pressure := layout.read_lone_pressure(source)):
+        if source.is_single_file and (pressure := read_lone_pressure(source)):
             summary["threshold"] = encode_pressure(
                 pressure.frames, pressure.rate_hz, rule
             ).threshold

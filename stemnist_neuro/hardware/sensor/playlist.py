@@ -15,9 +15,9 @@ from stemnist_neuro.datasets.layout import (
     SampleName,
     name_of,
     raw_and_spike_files,
-    read_pressure_files,
 )
 from stemnist_neuro.datasets.load import open_source
+from stemnist_neuro.datasets.raw import read_one
 from stemnist_neuro.datasets.recordings import STEMNIST_CLASSES
 from stemnist_neuro.errors import require
 from stemnist_neuro.files import PathLike
@@ -105,7 +105,7 @@ def _open_files(data: PathLike) -> Playlist:
     source = open_source(data)
     files = {name_of(source, file): file for file in raw_and_spike_files(source)[0]}
     require(files, f"{source.path}: holds no raw pressure files; spike files cannot be played")
-    return Playlist(list(files), lambda name: next(read_pressure_files(source, [files[name]]))[1])
+    return Playlist(list(files), lambda name: read_one(source, files[name]))
 
 
 def _simulate(name: SampleName, settings: SensorSettings, seed: int) -> Pressure:
