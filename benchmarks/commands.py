@@ -1,55 +1,80 @@
-"""Wall time and peak memory of each command, small and at ten times STEMNIST's size (simulated).
+"""Seconds and peak memory of each feature, small and at ten times STEMNIST's size (simulated).
 
-Training is held to one epoch. The cache is warm, except for the first ``info`` on each dataset.
+Arguments name features, or numbers of writers. A command's time is its whole process's; Python's
+leaves out imports and compilation. The inputs, 6 GB, are kept in runs/benchmarks.
 """
 
 import shlex
+import shutil
 import subprocess
 import sys
-import tempfile
+from pathlib import Path
 
+from benchmarks.features import FEATURES
 from benchmarks.timing import measure_process
+from stemnist_neuro.children import child_environment
 
-#: Writers, who each write the 35 characters ten times, and copies of 120 SpikeTact touches.
-SIZES = {"700 samples": (2, 1), "77,000 samples": (220, 100)}
+#: Each writes the 35 characters ten times.
+WRITERS, WARM_UP_WRITERS = (2, 220), 1
+ROOT = Path("runs/benchmarks").resolve()
 #: In a process of its own, because a child's peak memory starts from its parent's.
-TOUCHES = """
-import numpy, stemnist_neuro
-numpy.save("touches.npy", numpy.tile(stemnist_neuro.simulate_touches(20)[0], ({}, 1, 1)))
+INPUTS = """
+import os, numpy, stemnist_neuro as s
+from stemnist_neuro.datasets.writing import simulate_files
+simulate_files("data", {n}, 10)
+os.symlink("data/ProcessedSpikes", "spikes")
+numpy.save("touches.npy", numpy.tile(s.simulate_touches(10)[0], ({n}, 1, 1)))
+open("sweep.toml", "w").write("data='spikes'\\nfolds=2\\n[train]\\nmodel='paper-snn'\\nepochs=1")
+s.train("spikes", epochs=1).save("run")
+s.export_nir("run", "run.nir")
 """
-COMMANDS = (
-    "--help",
-    "simulate --writers {writers} --repetitions 10 --out data",
-    "info data/ProcessedSpikes",
-    "info data/ProcessedSpikes --stats",
-    "encode data --out encoded",
-    "plot data/ProcessedSpikes --out sample.png",
-    "train --data data/ProcessedSpikes --epochs 1 --out run",
-    "evaluate run --data data/ProcessedSpikes --subset all",
-    "evaluate run --data data/ProcessedSpikes --backend lava-fused",
-    "evaluate run --data data/ProcessedSpikes --backend lava --limit 100",
-    "fit run",
-    "export run --out run.nir",
-    "import run.nir --out imported",
-    "stdp --data data/ProcessedSpikes --neurons 100 --epochs 1 --reward-epochs 0 --out stdp",
-    "spiketact tokenize touches.npy --out tokens.npy",
-    "spiketact tokenize data/ProcessedSpikes --out taxel-tokens.npy",
-)
 
-for size, (writers, copies) in SIZES.items():
-    print(f"\n{size}")
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([sys.executable, "-c", TOUCHES.format(copies)], cwd=folder, check=True)
-        for line in COMMANDS:
-            command = [
-                sys.executable,
-                "-m",
-                "stemnist_neuro",
-                *shlex.split(line.format(writers=writers)),
-            ]
-            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-            seconds, peak_mb = measure_process(command, cwd=folder, **quiet)
-            print(
-                f"  {line.partition(' --out')[0]:<78}{seconds:>8.2f} s{peak_mb:>8,.0f} MB",
-                flush=True,
-            )
+
+def inputs_of(writers):
+    folder = ROOT / f"{writers}-writers"
+    if not (folder / "run.nir").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        measure(["-c", INPUTS.format(n=writers)], folder)
+    return folder
+
+
+def measure(arguments, folder, cold=False):
+    cache = folder / "out-cache" if cold else ROOT / "cache"
+    try:
+        return measure_process(
+            [sys.executable, *arguments],
+            cwd=folder,
+            env=child_environment(STEMNIST_NEURO_CACHE=str(cache)),
+            stdout=subprocess.DEVNULL,
+            stderr=(ROOT / "log.txt").open("w"),
+        )
+    finally:
+        for output in ROOT.glob("*/out*"):
+            shutil.rmtree(output) if output.is_dir() else output.unlink()
+
+
+def in_python(code, writers, cold):
+    if not code:
+        return None
+    folder, statements = inputs_of(writers), (code.format(n=n) for n in (WARM_UP_WRITERS, writers))
+    arguments = ["-m", "benchmarks.statement", inputs_of(WARM_UP_WRITERS), *statements]
+    _, peak_mb = measure(arguments, folder, cold)
+    return float((folder / "seconds.txt").read_text()), peak_mb
+
+
+def cell(result):
+    return f"{result[0]:>10.2f} s{result[1]:>7,.0f} MB" if result else " " * 22
+
+
+if __name__ == "__main__":
+    names = [word for word in sys.argv[1:] if not word.isdecimal()] or FEATURES
+    for writers in [int(word) for word in sys.argv[1:] if word.isdecimal()] or WRITERS:
+        print(f"\n{f'{350 * writers:,} samples':<18}{'command':>22}{'Python':>22}{'peer':>22}")
+        for name in names:
+            line, python, peer, cold = FEATURES[name]
+            ours, theirs = (in_python(code, writers, cold) for code in (python, peer))
+            arguments = ["-m", "stemnist_neuro", *shlex.split(line.format(n=writers))]
+            whole = measure(arguments, inputs_of(writers), cold)
+            ratio = f"{theirs[0] / ours[0]:>8.1f}x" if theirs else ""
+            print(f"  {name:<16}{cell(whole)}{cell(ours)}{cell(theirs)}{ratio}", flush=True)

@@ -5,11 +5,11 @@ import time
 import tracemalloc
 from pathlib import Path
 
-import h5py
 import numpy as np
 import tonic
 from torch.utils.data import DataLoader
 
+from benchmarks.peers import read_table
 from benchmarks.timing import show, side_by_side
 from stemnist_neuro import STEMNIST, TactileDataset, ToFixedFrames, load_recordings
 from stemnist_neuro.datasets.writing import simulate_files
@@ -28,8 +28,7 @@ class PlainDataset:
         return len(self.files)
 
     def __getitem__(self, index):
-        with h5py.File(self.files[index]) as file:
-            table = file["spikes"][:]
+        table = read_table(self.files[index])
         row, column = np.divmod(table["taxel_id"] - 1, 16)
         events = make_events(column, row, table["timestamp"] * 1e6, table["polarity"] > 0)
         # Tonic gives an empty sample one frame, which would not stack with the others.
