@@ -27,7 +27,6 @@ from stemnist_neuro.networks.biophysical.jobs import (
     Blueprint,
     Job,
     cue_spikes,
-    padded,
 )
 from stemnist_neuro.networks.biophysical.parameters import in_si, units_of
 from stemnist_neuro.networks.biophysical.simulator import Mode, open_simulator
@@ -79,7 +78,7 @@ def respond_to_pressure(
     def stimulus(frames: Array) -> _Stimulus:
         require(frames.shape[1:] == size, f"a recording has {frames.shape[1:]} taxels, not {size}")
         before, after = (part.reshape(-1, math.prod(size)) for part in (frames[:-1], frames[1:]))
-        frame, taxel = np.nonzero(before != after)
+        frame, taxel = np.divmod(np.flatnonzero(before != after), before.shape[1])
         _check_changes(len(frame) * per_frame)
         change = (after[frame, taxel].astype(float) - before[frame, taxel]) * afferents.mm_per_unit
         steps = (frame[:, None] * per_frame + np.arange(per_frame)).ravel()
@@ -200,13 +199,15 @@ class _Skin:
         taxels = np.concatenate([stimulus.taxels for stimulus in part])
         changes_m = np.concatenate([stimulus.changes_mm for stimulus in part]) / 1000
         counts = np.bincount(taxels, minlength=self.taxels)
+        # numpy sorts 16 bits by radix, several times faster.
+        by_taxel = np.argsort(taxels.astype(np.uint16), kind="stable")
         values = self.values | {
-            "changes.values": padded(changes_m[np.argsort(taxels, kind="stable")], MAX_CHANGES),
+            "changes.values": changes_m[by_taxel],
             "cursors.cursor": np.cumsum(counts) - counts,
         }
         if self.rng:
             shifts = np.floor(self.rng.random(len(part)) * _NOISE_DRAWS)
-            values["shifts.values"] = padded(shifts, MAX_SAMPLES_PER_JOB)
+            values["shifts.values"] = shifts
             values["white.values"] = self.white
         spikes = {"taxels": (taxels, steps), "cues": cue_spikes({CLEAR: starts[:-1]})}
         outputs = (f"population{n}_spikes.{name}" for n in range(self.populations) for name in "it")

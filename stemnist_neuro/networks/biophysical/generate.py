@@ -27,11 +27,13 @@ def generate(blueprint: Blueprint, capacity: int, folder: Path) -> None:
     device.run_args_applied = True
     network.run(0 * b2.second, namespace={})
     device.run_args_applied = False
+    sizes = {f"{name}.values": table.values.size for name, table in circuit.tables.items()}
     for group in circuit.objects.values():
         if isinstance(group, b2.SpikeGeneratorGroup):
             for name in ("neuron_index", "_timebins"):
                 group.variables[name].read_only = False
                 group.variables[name].resize(capacity)
+                sizes[f"{group.name}.{name}"] = capacity
     device.apply_run_args()
     length = device.get_array_name(circuit.settings.variables["run_length"])
     device.insert_code("main", f"{network.name}.run({length}[0], NULL, 0);")
@@ -43,7 +45,7 @@ def generate(blueprint: Blueprint, capacity: int, folder: Path) -> None:
             if variable in device.arrays:
                 file = device.get_array_filename(variable)
                 arrays[f"{group.name}.{name}"] = np.dtype(variable.dtype).name, file
-    manifest = {"dt_s": float(circuit.clock.dt_), "arrays": arrays}
+    manifest = {"dt_s": float(circuit.clock.dt_), "arrays": arrays, "sizes": sizes}
     (folder / MANIFEST).write_text(json.dumps(manifest))
 
 

@@ -39,7 +39,8 @@ class Job:
     spikes
         Each generator's (indices, steps), sorted by step.
     values
-        What to set first, by ``group.variable`` or ``table.values``, in SI units.
+        What to set first, by ``group.variable`` or ``table.values``, in SI units. A table's
+        values may stop short of its end.
     outputs
         The variables to return.
     """
@@ -55,13 +56,6 @@ def cue_spikes(steps_by_cue: Mapping[int, Array]) -> tuple[Array, Array]:
     cues = np.repeat(list(steps_by_cue), [len(steps) for steps in steps_by_cue.values()])
     order = np.argsort(steps, kind="stable")
     return cues[order], steps[order]
-
-
-def padded(values: Array, length: int) -> Array:
-    """``values`` with zeros after them, because a table's size is compiled in."""
-    full = np.zeros((length, *values.shape[1:]))
-    full[: len(values)] = values
-    return full
 
 
 def in_runs(loads: Array) -> Iterator[range]:

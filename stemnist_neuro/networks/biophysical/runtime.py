@@ -62,7 +62,8 @@ class Runtime:
 
 def set_values(circuit: Circuit, values: Mapping[str, Array | float]) -> None:
     for name, value in values.items():
-        _array(circuit, name)[...] = value
+        array = _array(circuit, name)
+        array[: len(value) if isinstance(value, np.ndarray) else None] = value
 
 
 def _array(circuit: Circuit, name: str) -> Array:

@@ -37,9 +37,12 @@ _NEVER = np.iinfo(np.int32).max
 _HEADERS = """
 #include "objects.h"
 #include "brianlib/common_math.h"
+#include <ctime>
 #include <fstream>
 #include <iostream>
 #include <map>
+// Brian2 2.9 reads the processor time at every step: a system call, as slow as a small network.
+#define clock() clock_t(0)
 """
 _MAKEFILE = """
 include makefile
@@ -74,7 +77,9 @@ class Standalone:
         request = json.dumps({"blueprint": asdict(blueprint), "capacity": capacity})
         self._folder = _cached_program(request, compiler, workers)
         manifest = json.loads((self._folder / MANIFEST).read_text())
-        self._dt_s, self._arrays = manifest["dt_s"], manifest["arrays"]
+        self._dt_s, self._arrays, self._sizes = (
+            manifest[key] for key in ("dt_s", "arrays", "sizes")
+        )
 
     def run(self, jobs: Iterable[Job]) -> Iterator[dict[str, Array]]:
         """Yield each job's outputs in order, with up to ``workers`` running at once."""
@@ -104,15 +109,21 @@ class Standalone:
     def _write(self, job: Job, scratch: Path) -> Iterator[str]:
         values = {**job.values, "settings.run_length": job.steps * self._dt_s}
         for name, (indices, steps) in job.spikes.items():
-            unused = (0, self._capacity - len(steps))
-            values[f"{name}.neuron_index"] = np.pad(indices.astype(np.int32), unused)
-            values[f"{name}._timebins"] = np.pad(
-                steps.astype(np.int32), unused, constant_values=_NEVER
-            )
+            values[f"{name}.neuron_index"] = indices
+            # A generator reads no further than a step that never comes.
+            values[f"{name}._timebins"] = np.append(steps, _NEVER)[: self._capacity]
+        # The program ends by saving every array, and its inputs are by far the largest.
+        for name in self._sizes.keys() - job.outputs:
+            if file := self._arrays[name][1]:
+                (scratch / file).symlink_to(os.devnull)
         for name, value in values.items():
             array = np.asarray(value, self._arrays[name][0])
             if array.ndim:
                 array.tofile(scratch / name)
+                # Sizes are compiled in. The zeros that fill up a file cost no writing.
+                os.truncate(
+                    scratch / name, max(self._sizes.get(name, 0), array.size) * array.itemsize
+                )
             yield f"{name}={scratch / name if array.ndim else array.item()}"
 
     def _read(self, scratch: Path, name: str) -> Array:

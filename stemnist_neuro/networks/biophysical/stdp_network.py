@@ -21,14 +21,12 @@ from stemnist_neuro.networks.biophysical import codes
 from stemnist_neuro.networks.biophysical.afferents import respond_to_events
 from stemnist_neuro.networks.biophysical.jobs import (
     CLEAR,
-    MAX_SAMPLES_PER_JOB,
     MAX_SYNAPSES,
     WORK_PER_JOB,
     Blueprint,
     Job,
     cue_spikes,
     in_runs,
-    padded,
 )
 from stemnist_neuro.networks.biophysical.models import COMPETE, SETTLE, StdpModel
 from stemnist_neuro.networks.biophysical.parameters import in_si, units_of
@@ -294,7 +292,7 @@ class StdpNetwork:
             self._weights_name: self.weights.reshape(len(self.weights), -1).T.ravel(),
             "layer.theta": self.theta,
             "layer.label": self.labels,
-            "shown.values": padded(labels, MAX_SAMPLES_PER_JOB),
+            "shown.values": labels,
         }
         spikes = {"inputs": (inputs.indices, inputs.steps), "cues": cue_spikes(cues)}
         return Job(int(starts[-1]), spikes, values, outputs)
