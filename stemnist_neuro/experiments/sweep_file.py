@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from stemnist_neuro.defaults import DEFAULT_SEED
-from stemnist_neuro.errors import blame, require
+from stemnist_neuro.errors import InputError, blame, require
 from stemnist_neuro.experiments.jobs import EXPERIMENTS
 from stemnist_neuro.files import PathLike
 
@@ -53,16 +53,17 @@ def _plan(stored: dict[str, Any], folder: Path) -> Plan:
 
     def place(key: str, *keywords: str) -> Any:
         value = stored.get(key)
-        require(
-            isinstance(value, str), f"{key} must be a path in quotes, or {' or '.join(keywords)}"
-        )
-        return value if value in keywords else folder / Path(str(value)).expanduser()
+        if not (value and isinstance(value, str)):
+            raise InputError(f"{key} must be a path in quotes, or {' or '.join(keywords)}")
+        path = folder / Path(value).expanduser()
+        is_keyword = value in keywords or (value.lower() in keywords and not path.exists())
+        return value.lower() if is_keyword else path
 
     folds, seeds = stored.get("folds"), _listed(stored.get("seeds", DEFAULT_SEED))
     split_seed = stored.get("split_seed", DEFAULT_SEED)
     require(
         folds is None or (type(folds) is int and folds >= 2),
-        f"folds must be 2 or more, got {folds!r}",
+        f"folds must be a whole number from 2, got {folds!r}",
     )
     require(
         seeds and all(type(seed) is int and seed >= 0 for seed in (*seeds, split_seed)),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from numbers import Integral, Real
 from typing import Literal, get_args
 
 from stemnist_neuro.datasets.recordings import Recordings
@@ -33,6 +34,12 @@ from stemnist_neuro.transforms import (
     Transform,
 )
 
+_KINDS: dict[type, tuple[type, str]] = {
+    int: (Integral, "a whole number"),
+    float: (Real, "a number"),
+    str: (str, "text"),
+}
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -59,6 +66,9 @@ class Recipe:
     quantized_share: float = 0.1
 
     def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            kind, described = _KINDS[type(getattr(Recipe, name))]
+            require(isinstance(value, kind), f"{name} must be {described}, got {value!r}")
         for name, valid, expected in (
             ("epochs", self.epochs >= 1, "at least 1"),
             ("batch_size", self.batch_size >= 1, "at least 1"),

@@ -8,6 +8,7 @@ import pytest
 from distributed import LocalCluster
 
 from stemnist_neuro import sweep
+from stemnist_neuro.experiments.sweep_file import read_plan
 
 PLAN = """
 data = "{data}"
@@ -81,7 +82,23 @@ def test_stdp_jobs(layout, tmp_path):
     assert all(float(row["accuracy_label_assignment"]) > 0.2 for row in rows)
 
 
-@pytest.mark.parametrize("table", ["[train]\nepoch = 2", "[stdp]\nepoch = 2", "epoch = 2"])
+def test_keywords_take_any_case_unless_a_file_has_that_name(tmp_path):
+    (plan := tmp_path / "a.toml").write_text('Data = "STEMNIST"\nsplit = "Writers"\n[TRAIN]')
+    assert (read_plan(plan).data, read_plan(plan).split) == ("stemnist", "writers")
+    (tmp_path / "STEMNIST").mkdir()
+    assert read_plan(plan).data == tmp_path / "STEMNIST"
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "[train]\nepoch = 2",
+        "[stdp]\nepoch = 2",
+        "epoch = 2",
+        "[train]\nepochs = 2.5",
+        "[train]\nepochs = '2'",
+    ],
+)
 def test_a_misspelt_setting_is_refused_before_any_work(cli, layout, tmp_path, table):
     (tmp_path / "a.toml").write_text(f'data = "{layout}"\n{table}')
     cli("sweep", tmp_path / "a.toml", "--out", tmp_path / "out").refused("a.toml", "epoch")
