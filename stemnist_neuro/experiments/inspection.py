@@ -1,11 +1,15 @@
 """Summarise and check a dataset."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+from operator import eq
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from stemnist_neuro.datasets import download, layout
+from stemnist_neuro.datasets.limits import MAX_SIDE_TAXELS
 from stemnist_neuro.datasets.load import load_recordings, open_source
 from stemnist_neuro.datasets.raw import read_lone_pressure
 from stemnist_neuro.datasets.recordings import OFFICIAL, Recordings
@@ -100,13 +104,14 @@ def compare_encoder(published: Recordings, ours: Recordings) -> dict[str, int]:
 
 
 def _count_same(first: EventBatch, second: EventBatch) -> int:
-    def ordered(batch: EventBatch) -> EventBatch:
-        order = np.lexsort((*(batch.events[field] for field in "pxyt"), batch.owners))
-        return EventBatch(batch.events.take(order), batch.offsets)
+    """Simultaneous events may come in any order."""
 
-    return sum(
-        a.tobytes() == b.tobytes() for a, b in zip(ordered(first), ordered(second), strict=True)
-    )
+    def ordered(batch: EventBatch) -> Iterator[bytes]:
+        t, y, x, p = (batch.events[field].astype(np.int64) for field in "tyxp")
+        keys = ((t * MAX_SIDE_TAXELS + y) * MAX_SIDE_TAXELS + x) * 2 + p
+        return (np.sort(keys[start:end]).tobytes() for start, end in pairwise(batch.offsets))
+
+    return sum(map(eq, ordered(first), ordered(second)))
 
 
 def _looks_official(source: Source, recordings: Recordings) -> bool:
