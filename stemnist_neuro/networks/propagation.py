@@ -1,12 +1,11 @@
 """Event-driven synapses and pooling, shared by the fused trainer and the integer engine."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
-import numba
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from stemnist_neuro.compiling import F, compiled
 from stemnist_neuro.events import Array
 from stemnist_neuro.networks.simd import (
     SCAN_LANES,
@@ -16,28 +15,21 @@ from stemnist_neuro.networks.simd import (
     nonzero_bits,
 )
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 NO_POOL, MAX_POOL, SUM_POOL = 0, 1, 2
 POOL_CODES = {None: NO_POOL, "max": MAX_POOL, "sum": SUM_POOL}
 
 
 def kernel(function: F) -> F:
-    """Compile with numba, cached on disk. A kernel cannot allocate arrays.
+    """Compile a function that cannot allocate arrays.
 
     In return numba leaves out its reference counting, which costs more than a step's arithmetic.
     """
-    return cast(
-        F,
-        numba.njit(cache=True, nogil=True, error_model="numpy", forceinline=True, _nrt=False)(
-            function
-        ),
-    )
+    return compiled(function, nogil=True, forceinline=True, _nrt=False)
 
 
 def parallel_kernel(function: F) -> F:
-    """Compile with numba, cached on disk, with each ``prange`` loop spread over threads."""
-    return cast(F, numba.njit(cache=True, error_model="numpy", parallel=True)(function))
+    """Compile with each ``prange`` loop spread over threads."""
+    return compiled(function, parallel=True)
 
 
 @kernel

@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 import sys
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
+from stemnist_neuro.compiling import compiled
 from stemnist_neuro.errors import InputError, require
 from stemnist_neuro.events import Array, EventBatch, SensorSize, check_inside
 from stemnist_neuro.spiketact import skin
@@ -320,7 +320,7 @@ def checked_values(values: Array, *, whole: bool = True) -> Array:
     return counts
 
 
-@numba.njit(cache=True, nogil=True)
+@partial(compiled, nogil=True)
 def _pool_bin_and_clip(
     values: Any, pools: Any, bin_steps: int, first_step: int, ceiling: Any, pooled: Any, out: Any
 ) -> None:

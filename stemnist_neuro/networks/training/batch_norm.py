@@ -6,13 +6,13 @@ vectorise and short enough to fold into channels quickly.
 
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from numba import prange
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from stemnist_neuro.compiling import compiled
 from stemnist_neuro.events import Array
 from stemnist_neuro.networks.propagation import parallel_kernel
 from stemnist_neuro.networks.training.buffers import flat, shaped
@@ -55,7 +55,7 @@ class _Backward(torch.autograd.Function):
         return d_currents, *map(torch.from_numpy, d_own), None, None, None
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled
 def _statistics(
     rows: Array,
     count: int,
@@ -86,7 +86,7 @@ def _statistics(
     return statistics
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled
 def _backpropagate(gradient: Array, rows: Array, statistics: Array, from_batch: bool) -> Array:
     """Turn ``gradient`` into the currents'. Return the weight's and the bias's, [2, channels]."""
     channels = statistics.shape[1]
@@ -103,7 +103,7 @@ def _backpropagate(gradient: Array, rows: Array, statistics: Array, from_batch: 
     return d_own
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled
 def _sums(a: Array, a_origin: Array, b: Array, b_origin: Array) -> Array:
     """Per channel, the sums of ``a`` and of ``a * b``, each measured from its origin."""
     channels, width = len(a_origin), a.shape[1]
