@@ -36,14 +36,18 @@ def command(
     recordings = load_recordings(data, **opt.read_options(threshold, array_size, duration_s))
     if reason := why_not_deployable(resolve_model(model, recordings).network):
         raise InputError(f"{model}: {reason}, or the train command")
-    settings = {
-        "epochs": epochs,
-        "quantized_share": quantized_share,
-        "engine": engine,
-        "device": device,
-        "resume": True,
-    }
-    run = train(recordings, model, split=split, validation=validation, seed=seed, **settings)
+    run = train(
+        recordings,
+        model,
+        split=split,
+        validation=validation,
+        seed=seed,
+        epochs=epochs,
+        quantized_share=quantized_share,
+        engine=engine,
+        device=device,
+        resume=True,
+    )
     # Saved now, so that a failure in Lava does not cost the training.
     run.save(out, overwrite=overwrite)
     deployment = deploy(run, recordings, lava_samples)

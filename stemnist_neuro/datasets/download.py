@@ -47,7 +47,7 @@ def download(folder: Path, url: str = URL, sha256: str = SHA256) -> Path:
     """Fetch the archive into ``folder``. It appears there only once its checksum is right."""
     import pooch
 
-    by_hand = f"get it from {url} and save it as {folder / FILE_NAME}"
+    cure = f"get it from {url} and save it as {folder / FILE_NAME}"
     downloader = pooch.HTTPDownloader(progressbar=True, chunk_size=2**16, timeout=30)
     try:
         return Path(
@@ -55,11 +55,11 @@ def download(folder: Path, url: str = URL, sha256: str = SHA256) -> Path:
         )
     except OSError as error:  # The errors of requests are OSErrors too.
         raise InputError(
-            f"STEMNIST could not be downloaded ({type(error).__name__}); {by_hand}"
+            f"STEMNIST could not be downloaded ({type(error).__name__}); {cure}"
         ) from error
     except ValueError as error:
         mismatch = str(error).partition(". Deleted")[0]
-        raise InputError(f"{mismatch}; try again, or {by_hand}") from error
+        raise InputError(f"{mismatch}; try again, or {cure}") from error
 
 
 def _holds_layout(archive: Path) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 from stemnist_neuro.datasets.recordings import Recordings
 from stemnist_neuro.errors import require
 from stemnist_neuro.events import Array
+from stemnist_neuro.experiments.confusion import confusion_counts
 from stemnist_neuro.experiments.parts import load_for, seen_by, warn_if_seen
 from stemnist_neuro.files import PathLike, write_csv
 from stemnist_neuro.hardware.lava.runner import MAX_VALUES_PER_RUNTIME, check_available, run_lava
@@ -58,9 +59,7 @@ class Evaluation:
 
     def confusion(self) -> Array:
         """Counts of [true class, predicted class]."""
-        classes = len(self.data.classes)
-        pairs = self.data.labels * classes + self.predictions
-        return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
+        return confusion_counts(self.data.labels, self.predictions, len(self.data.classes))
 
     def write_csv(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write ``sample_id,label,predicted``, with classes by name."""

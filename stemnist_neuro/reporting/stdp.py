@@ -8,12 +8,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from stemnist_neuro.defaults import REPORT_FILE, RESULTS_FILE
+from stemnist_neuro.experiments.confusion import confusion_counts
 from stemnist_neuro.experiments.stdp import REWARDED_FOLDER, StdpResult
 from stemnist_neuro.files import PathLike, new_folder
-from stemnist_neuro.networks.biophysical.stdp_network import (
-    FILES,
-    StdpNetwork,
-)
+from stemnist_neuro.networks.biophysical.stdp_network import FILES, StdpNetwork
 from stemnist_neuro.networks.inputs import spread_out
 from stemnist_neuro.reporting.figures import OFF_COLOUR, ON_COLOUR, figure
 from stemnist_neuro.reporting.page import write_page
@@ -26,8 +24,8 @@ _FIELDS, _FIELD_COLUMNS, _RASTERS = 72, 12, 5
 def write_stdp_folder(result: StdpResult, folder: PathLike, *, overwrite: bool = False) -> None:
     """Write the networks, ``results.json`` and the report. They appear together or not at all."""
     summary, test, learnt = result.summary(), result.parts.test, result.learnt
-    confusion = np.zeros((len(test.classes), len(test.classes) + 1), int)
-    np.add.at(confusion, (test.labels, learnt.predictions["label_assignment"]), 1)
+    predicted = learnt.predictions["label_assignment"]
+    confusion = confusion_counts(test.labels, predicted, len(test.classes))
     with new_folder(folder, overwrite=overwrite) as scratch:
         result.save(scratch)
         write_json(scratch / RESULTS_FILE, summary)
@@ -37,11 +35,11 @@ def write_stdp_folder(result: StdpResult, folder: PathLike, *, overwrite: bool =
             **summary,
             rows=accuracy_rows(summary),
             learnt=learnt.network,
-            silent=int(confusion[:, -1].sum()),
+            silent=np.count_nonzero(predicted < 0),
             fields=fields_figure(learnt.network),
             weights=weights_figure(result),
             rasters=rasters_figure(result),
-            confusion=confusion_figure(confusion[:, :-1], test.classes),
+            confusion=confusion_figure(confusion, test.classes),
         )
     # One left by the experiment that this one replaces would pass for this one's.
     for name in () if result.rewarded else FILES:

@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from stemnist_neuro.defaults import DEFAULT_SEED
 from stemnist_neuro.errors import require
 from stemnist_neuro.events import Array
+from stemnist_neuro.experiments.confusion import confusion_counts
 from stemnist_neuro.experiments.spiketact.softmax import fit_softmax, predict_softmax
 
 FOLDS = 5
@@ -71,9 +72,7 @@ class Score:
 
     def confusion(self) -> Array:
         """Counts of [true, predicted]."""
-        classes = self.labels.max() + 1
-        cells = np.bincount(self.labels * classes + self.predicted, minlength=classes**2)
-        return cells.reshape(classes, classes)
+        return confusion_counts(self.labels, self.predicted, self.labels.max() + 1)
 
 
 def folds(labels: Array, seed: int = DEFAULT_SEED) -> Iterator[tuple[Array, Array]]:

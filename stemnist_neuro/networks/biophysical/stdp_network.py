@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from stemnist_neuro import __version__
-from stemnist_neuro.adapters.brian import STEP_RATE_HZ, SpikeTrains, to_spike_trains
+from stemnist_neuro.adapters.brian import STEP_RATE_HZ, SpikeTrains
 from stemnist_neuro.datasets.recordings import Recordings
 from stemnist_neuro.errors import require
 from stemnist_neuro.events import Array, SensorSize
@@ -31,16 +31,14 @@ from stemnist_neuro.networks.biophysical.jobs import (
 from stemnist_neuro.networks.biophysical.models import COMPETE, SETTLE, StdpModel
 from stemnist_neuro.networks.biophysical.parameters import in_si, units_of
 from stemnist_neuro.networks.biophysical.simulator import Mode, Simulator, open_simulator
+from stemnist_neuro.networks.biophysical.stdp_inputs import input_shape_of, to_inputs
 from stemnist_neuro.progress import progress_bar
 from stemnist_neuro.stored import check_version, load_folder, save_folder
 
 FORMAT_VERSION = 1
 FILES = "stdp.json", "stdp.safetensors"
 
-#: By then the default neuron's input conductance has decayed to a billionth.
-_TAIL_US = 25_000
 _SPIKES_PER_JOB = 2**19
-_SAMPLES_PER_ENCODING = 512
 _SWITCHES = {"plastic": 0.0, "adapting": 0.0, "rewarding": 0.0}
 _STATE = ("weights", "theta", "labels")
 _OUTPUT = ("layer_spikes.i", "layer_spikes.t")
@@ -130,7 +128,7 @@ class StdpNetwork:
     @cached_property
     def input_shape(self) -> tuple[int, int, int]:
         """[planes, rows, columns] of the input channels."""
-        return _input_shape(self.model, self.sensor_size)
+        return input_shape_of(self.model, self.sensor_size)
 
     def encode(self, data: Recordings, seed: int = 0) -> SpikeTrains:
         """The input spikes of ``data``. ``seed`` draws the afferents' noise, if they have any."""
@@ -145,26 +143,7 @@ class StdpNetwork:
             data = respond_to_events(
                 data, model.afferents, seed=seed, mode=self.mode, workers=self.workers
             )
-        if model.code == "stream":
-            tail_us = _TAIL_US if model.skip_silence else None
-            return to_spike_trains(
-                data.batch,
-                data.sensor_size,
-                data.duration_us,
-                defer_collisions=True,
-                tail_us=tail_us,
-            )
-        volleys = []
-        for first in range(0, len(data), _SAMPLES_PER_ENCODING):
-            batch = data.batch.take(range(first, min(first + _SAMPLES_PER_ENCODING, len(data))))
-            if model.code == "counts":
-                maps = codes.count_maps(batch, data.sensor_size, self.duration_us, model.phases)
-            else:
-                # The afferent populations are stacked; a stroke is drawn from them all.
-                batch = batch.with_fields(y=batch.events["y"] % self.sensor_size[1])
-                maps = codes.stroke_maps(batch, data.sensor_size, model.side, model.phases)
-            volleys.append(codes.to_volleys(maps))
-        return SpikeTrains.join(volleys)
+        return to_inputs(model, data, self.sensor_size, self.duration_us)
 
     def learn(
         self, inputs: SpikeTrains, epochs: int = 1, seed: int = 0, *, weights: bool = True
@@ -328,18 +307,9 @@ class StdpNetwork:
         return load_folder(folder, FILES, "a saved STDP network", build)
 
 
-def _input_shape(model: StdpModel, sensor_size: SensorSize) -> tuple[int, int, int]:
-    if model.code == "stroke":
-        return model.phases, model.side, model.side
-    columns, rows, planes = sensor_size
-    if model.afferents:
-        planes = len(model.afferents.populations)
-    return planes * (model.phases if model.code == "counts" else 1), rows, columns
-
-
 def _sizes(model: StdpModel, sensor_size: SensorSize) -> tuple[tuple[int, ...], int]:
     """The shape of the weights, and the number of neurons."""
-    planes, rows, columns = _input_shape(model, sensor_size)
+    planes, rows, columns = input_shape_of(model, sensor_size)
     reach = model.kernel if model.network == "convolutional" else max(rows, columns)
     shape = (int(model.neurons or 0), planes, min(rows, reach), min(columns, reach))
     places = (rows - shape[2] + 1) * (columns - shape[3] + 1)
