@@ -64,9 +64,9 @@ FEATURES = {
         "s.run_stdp('spikes', neurons=100, epochs=1, reward_epochs=0)",
     ),
     "afferents": Feature(
-        "afferents data --populations SA1,RA1 --out out",
+        "afferents data --populations SA1 --out out",
         "for _ in s.respond_to_pressure((p.frames for _, p in s.load_pressure('data')), 120,"
-        " s.Afferents.named('SA1', 'RA1')): pass",
+        " s.Afferents.named('SA1')): pass",
     ),
     "tokenize": Feature(
         "spiketact tokenize touches.npy --out out.npy",

@@ -14,6 +14,7 @@ from tests.events import batches, random_events
 FIXED = [
     tr.ToFixedFrames(),
     tr.ToBinaryFrames(),
+    tr.ToRootFrames(),
     tr.ToHeldFrames(n_bins=3),
     tr.ToPolarityMap(),
     tr.ToTimeSurfaces(),
@@ -50,6 +51,7 @@ def test_frames_keep_every_event_in_its_polarity(batch):
     assert counts.tolist() == [np.bincount(s["p"], minlength=2).tolist() for s in batch]
     assert np.array_equal(tr.ToPolarityMap()(batch).sum(axis=(2, 3)), counts[:, ::-1])
     assert np.array_equal(tr.ToBinaryFrames()(batch), tr.ToFixedFrames()(batch) > 0)
+    assert np.array_equal(tr.ToRootFrames()(batch), np.rint(tr.ToFixedFrames()(batch) ** 0.5))
 
 
 def test_a_count_past_int16_does_not_wrap():

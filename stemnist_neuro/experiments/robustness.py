@@ -18,6 +18,7 @@ from stemnist_neuro.transforms import (
     RandomTimeWarp,
     ToBinaryFrames,
     ToFixedFrames,
+    ToRootFrames,
 )
 
 LEVELS = (0.1, 0.2, 0.4, 0.6)
@@ -61,7 +62,7 @@ def accuracy_under_damage(run: Run, data: Recordings) -> dict[str, list[float]]:
 def accuracy_over_time(run: Run, data: Recordings) -> dict[str, list[float]] | None:
     """The running prediction's accuracy after each step; None unless the run is a streaming one."""
     match run.transforms:
-        case (FromFirstContact(), ToFixedFrames() | ToBinaryFrames() as framing):
+        case (FromFirstContact(), ToFixedFrames() | ToBinaryFrames() | ToRootFrames() as framing):
             steps = np.arange(1, framing.n_bins + 1)
         case _:
             return None

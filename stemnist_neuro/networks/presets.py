@@ -27,9 +27,9 @@ from stemnist_neuro.transforms import (
     RandomDrop,
     RandomStrokeOrder,
     RandomTimeWarp,
-    ToBinaryFrames,
     ToFixedFrames,
     ToHeldFrames,
+    ToRootFrames,
     ToStrokeImage,
     Transform,
 )
@@ -173,7 +173,7 @@ def tactile_snn(data: Recordings, steps: int = 4) -> Model:
 
 def streaming_snn(data: Recordings, steps: int = 8) -> Model:
     """Causal: a step sees only its own time bin, and the readout is a running prediction."""
-    framing, neuron = ToBinaryFrames(data.sensor_size, steps, data.duration_us), LIF(0.5)
+    framing, neuron = ToRootFrames(data.sensor_size, steps, data.duration_us), LIF(0.5)
     side = min(data.sensor_size[:2])
     # The synaptic current keeps a trace of the stroke so far. With no bias, idle skin is silent.
     tracing, pool = (
@@ -181,7 +181,7 @@ def streaming_snn(data: Recordings, steps: int = 8) -> Model:
         Pool("sum", max(side // 8, 2 if side > 7 else 1)),
     )
     layers = (
-        Conv("conv1", 16, tracing, bias=False, padding=1, pool=pool),
+        Conv("conv1", 24, tracing, bias=False, padding=1, pool=pool),
         _block("conv2", 40, neuron),
         _block("conv3", 64, neuron, dropout=0.1),
         Dense("hidden", 160, neuron, bias=False, batch_norm=True, dropout=0.1),
@@ -195,7 +195,8 @@ def streaming_snn(data: Recordings, steps: int = 8) -> Model:
         RandomStrokeOrder(0.05),
     )
     network, transforms = Network(framing.shape[1:], layers), (FromFirstContact(), framing)
-    return Model("streaming-snn", network, transforms, _LONG_RECIPE, augmentations)
+    recipe = replace(_LONG_RECIPE, learning_rate=0.01)
+    return Model("streaming-snn", network, transforms, recipe, augmentations)
 
 
 def _block(name: str, channels: int, neuron: LIF, dropout: float = 0.0) -> Conv:

@@ -17,6 +17,7 @@ from stemnist_neuro.transforms.framing import (
     ToFixedFrames,
     ToHeldFrames,
     ToPolarityMap,
+    ToRootFrames,
     ToTimeSurfaces,
 )
 from stemnist_neuro.transforms.normalisation import Centre, FromFirstContact, Rescale, ToStrokePhase
@@ -40,6 +41,7 @@ __all__ = [
     "ToFixedFrames",
     "ToHeldFrames",
     "ToPolarityMap",
+    "ToRootFrames",
     "ToStrokeImage",
     "ToStrokePhase",
     "ToTimeSurfaces",

@@ -83,11 +83,21 @@ class ToBinaryFrames(Framing):
 
 
 @dataclass(frozen=True)
+class ToRootFrames(Framing):
+    """The rounded root of each count, [bins, polarities, rows, columns].
+
+    A network can take that as a graded spike, and the root evens out light and heavy touches.
+    """
+
+    def apply(self, batch: EventBatch) -> Array:
+        return _rounded_roots(self.count(batch), 1.0)
+
+
+@dataclass(frozen=True)
 class ToHeldFrames(Framing):
     """A recording as one image, held still: [steps, bins * polarities, rows, columns].
 
-    A cell is ``gain * sqrt(count)``, rounded, so a network can take it as a graded spike. The root
-    evens out light and heavy touches.
+    A cell is ``gain * sqrt(count)``, rounded, for the reasons of :class:`ToRootFrames`.
     """
 
     steps: int = 4
@@ -101,16 +111,17 @@ class ToHeldFrames(Framing):
         )
 
     def apply(self, batch: EventBatch) -> Array:
-        counts = self.count(batch)
-        levels = np.rint(self.gain * np.sqrt(np.arange(int(counts.max(initial=0)) + 1))).astype(
-            counts.dtype
-        )
         bins, polarities, rows, columns = self.shape
-        return (
-            levels[counts]
-            .reshape(len(batch), 1, bins * polarities, rows, columns)
-            .repeat(self.steps, axis=1)
-        )
+        levels = _rounded_roots(self.count(batch), self.gain)
+        return levels.reshape(len(batch), 1, bins * polarities, rows, columns).repeat(self.steps, 1)
+
+
+def _rounded_roots(counts: Array, gain: float) -> Array:
+    """In place. Most cells are empty, so only the others are visited."""
+    cells = counts.reshape(-1)
+    filled = np.flatnonzero(cells != 0)
+    cells[filled] = np.rint(gain * np.sqrt(cells[filled], dtype=np.float64))
+    return counts
 
 
 @dataclass(frozen=True)
