@@ -71,6 +71,9 @@ if __name__ == "__main__":
     names = [word for word in sys.argv[1:] if not word.isdecimal()] or FEATURES
     for writers in [int(word) for word in sys.argv[1:] if word.isdecimal()] or WRITERS:
         print(f"\n{f'{350 * writers:,} samples':<18}{'command':>22}{'Python':>22}{'peer':>22}")
+        for source in ("data", "spikes"):
+            fill_cache = f"import stemnist_neuro as s; s.load_recordings({source!r})"
+            measure(["-c", fill_cache], inputs_of(writers))
         for name in names:
             line, python, peer, cold = FEATURES[name]
             ours, theirs = (in_python(code, writers, cold) for code in (python, peer))
