@@ -1,7 +1,7 @@
 """Seconds and peak memory of each feature, small and at ten times STEMNIST's size (simulated).
 
 Arguments name features, or numbers of writers. A command's time is its whole process's; Python's
-leaves out imports and compilation. The inputs, 6 GB, are kept in runs/benchmarks.
+leaves out imports and compilation. The inputs, 8 GB, are kept in runs/benchmarks.
 """
 
 import shlex
