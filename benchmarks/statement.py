@@ -1,4 +1,4 @@
-"""Print the seconds that Python code takes here, once like code has run in a warm-up folder."""
+"""Write to seconds.txt how long Python code takes here, after like code in a warm-up folder."""
 
 # ruff: noqa: F401
 import os

@@ -9,6 +9,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
+from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -40,9 +41,15 @@ def _workers_for(seconds: float) -> int:
     # A daemon, such as a DataLoader's worker, may have no children.
     if seconds < 2 * _WORKER_S or multiprocessing.current_process().daemon:
         return 1
+    return int(min(_cores(), seconds / _WORKER_S))
+
+
+@cache
+def _cores() -> int:
+    """On one core this is asked after every task, and joblib reads several files to answer."""
     from joblib import cpu_count
 
-    return int(min(cpu_count(), seconds / _WORKER_S))
+    return int(cpu_count())
 
 
 def _in_workers(

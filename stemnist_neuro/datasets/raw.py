@@ -38,9 +38,8 @@ class RawRecordings:
             return list(track(results, self.title, self.total, "sample"))
 
 
-def raw_files_of(source: Source, files: list[str] | None = None) -> RawRecordings:
-    """The raw recordings of ``source``, or those among ``files``."""
-    files = raw_and_spike_files(source)[0] if files is None else files
+def raw_files_of(source: Source) -> RawRecordings:
+    files = raw_and_spike_files(source)[0]
     require(files, f"{source.path}: holds no raw pressure files (WRITER_CLASS_REPETITION.h5)")
     parse = partial(parse_or_blame, parse_pressure, EXPECTED)
     loaders = (

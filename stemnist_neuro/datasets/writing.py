@@ -1,11 +1,12 @@
 """Write encoded, simulated or captured recordings in the official layout."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from stemnist_neuro.datasets import simulated
 from stemnist_neuro.datasets.hdf5 import Pressure, write_pressure, write_spikes
 from stemnist_neuro.datasets.layout import RAW_FOLDER, SPIKE_FOLDER, SampleName
 from stemnist_neuro.datasets.load import load_pressure, open_raw, open_source
-from stemnist_neuro.datasets.raw import Loader, RawRecordings
+from stemnist_neuro.datasets.raw import RawRecordings
 from stemnist_neuro.defaults import DEFAULT_WRITERS
 from stemnist_neuro.encoding import (
     PAPER_THRESHOLD,
@@ -23,6 +24,8 @@ from stemnist_neuro.encoding import (
 )
 from stemnist_neuro.errors import blame, require
 from stemnist_neuro.files import PathLike, new_file, new_folder
+
+T = TypeVar("T")
 
 #: A recording's ON events, all its events, and its threshold.
 _Counts = tuple[int, int, float]
@@ -80,6 +83,16 @@ def sample_paths(folder: Path, name: SampleName) -> tuple[Path, Path]:
     )
 
 
+def each_once(samples: Iterable[tuple[SampleName, T]]) -> Iterator[tuple[SampleName, T]]:
+    """Refuse a sample whose files would replace an earlier one's."""
+    seen = set()
+    for name, content in samples:
+        key = name.sample_id.casefold()
+        require(key not in seen, f"sample {name.sample_id} occurs twice; remove one")
+        seen.add(key)
+        yield name, content
+
+
 def add_sample(folder: Path, name: SampleName, pressure: Pressure) -> None:
     """Add a raw file and then its spike file to a layout. Each appears whole; none is replaced."""
     with _new_durable_file(sample_paths(folder, name)[0]) as path:
@@ -105,18 +118,8 @@ def _new_durable_file(target: Path) -> Iterator[Path]:
 def _write_layout(
     folder: Path, raw: RawRecordings, threshold: ThresholdRule, *, keep_raw: bool
 ) -> list[_Counts]:
-    def each_once() -> Iterator[tuple[SampleName, Loader]]:
-        seen = set()
-        for name, load in raw.loaders:
-            require(
-                (key := name.sample_id.casefold()) not in seen,
-                f"sample {name.sample_id} occurs twice; remove one",
-            )
-            seen.add(key)
-            yield name, load
-
     write = partial(_write_sample, folder, threshold, keep_raw)
-    return replace(raw, loaders=each_once()).map(write, parallel=is_built_in(threshold))
+    return replace(raw, loaders=each_once(raw.loaders)).map(write, parallel=is_built_in(threshold))
 
 
 def _write_sample(

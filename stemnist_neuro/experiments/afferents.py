@@ -14,7 +14,7 @@ from stemnist_neuro.datasets.hdf5 import Pressure, write_spikes
 from stemnist_neuro.datasets.layout import SampleName
 from stemnist_neuro.datasets.load import has_pressure, load_pressure
 from stemnist_neuro.datasets.recordings import SIMULATED, Recordings
-from stemnist_neuro.datasets.writing import sample_paths
+from stemnist_neuro.datasets.writing import each_once, sample_paths
 from stemnist_neuro.encoding import CUSTOM_THRESHOLD, Encoded
 from stemnist_neuro.errors import InputError, require
 from stemnist_neuro.events import Array
@@ -72,15 +72,13 @@ def write_afferent_files(
     # Spike files take their geometry from a recording of pressure.
     shape = steps, rows * len(populations), columns
     geometry = Pressure(np.broadcast_to(0, shape), step_rate_hz, SIMULATED in data.origin)
-    written, spikes, kept = set(), np.zeros(len(populations), np.int64), None
-    for name, events in responses:
-        key = name.sample_id.casefold()
-        require(key not in written, f"sample {name.sample_id} occurs twice; remove one")
-        written.add(key)
+    written, spikes, kept = 0, np.zeros(len(populations), np.int64), None
+    for name, events in each_once(responses):
+        written += 1
         encoded = Encoded(events, np.nan, CUSTOM_THRESHOLD)
         write_spikes(sample_paths(folder, name)[1], encoded, geometry)
         spikes += np.bincount(events["y"] // rows, minlength=len(populations))
-        if key == names[shown].sample_id.casefold():
+        if name.sample_id.casefold() == names[shown].sample_id.casefold():
             kept = events
     if kept is None:
         raise InputError(f"{path}: has no raw file of {data.sample_ids[shown]}; see --sample")
@@ -89,7 +87,7 @@ def write_afferent_files(
         write_csv(folder / SPLIT_FILE, [("sample_id", "split"), *subsets])
     response = as_responses(data.take([shown]), afferents, [kept])
     counts = dict(zip(populations, spikes.tolist(), strict=True))
-    return AfferentFiles(drive, len(written), counts, response)
+    return AfferentFiles(drive, written, counts, response)
 
 
 def _name(data: Recordings, index: int) -> SampleName:

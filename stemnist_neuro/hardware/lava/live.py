@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from stemnist_neuro.encoding import CUSTOM_THRESHOLD, threshold_name
+from stemnist_neuro.encoding import is_built_in, threshold_name
 from stemnist_neuro.errors import require
 from stemnist_neuro.events import EVENT_DTYPE, Array
 from stemnist_neuro.hardware.lava.runner import check_available
@@ -26,15 +26,14 @@ def follow_on_lava(
 ) -> Generator[tuple[Reading, Array | None], None, None]:
     """Yield each reading, with the class scores if it holds a character."""
     check_available(backend)
-    threshold = threshold_name(listener.threshold)
     require(
-        threshold != CUSTOM_THRESHOLD, "your own threshold rule cannot be sent to Lava's worker"
+        is_built_in(listener.threshold), "your own threshold rule cannot be sent to Lava's worker"
     )
     arguments = listener.run.weights | pack(
         run=listener.run.to_json(),
         settings=asdict(listener.settings),
         detection=asdict(listener.detection),
-        threshold=threshold,
+        threshold=threshold_name(listener.threshold),
         port=port,
         fused=backend == "lava-fused",
         running=running,
